@@ -1,0 +1,54 @@
+//! Follows each source's health, and logs its changes.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use crate::model::{Source, SourceHealth, Sources, Spelled, Timestamp};
+
+/// A problem whose wording keeps changing is logged no more often than this.
+const MIN_LOG_SPACING: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub struct HealthLog {
+    sources: BTreeMap<Source, SourceHealth>,
+    logged: BTreeMap<Source, (String, Instant)>,
+}
+
+impl HealthLog {
+    pub fn update(&mut self, sources: &Sources, now: Timestamp) -> BTreeMap<Source, SourceHealth> {
+        let has_metadata = sources.get(&Source::Metadata).is_some_and(Result::is_ok);
+        for (&source, outcome) in sources {
+            let health = self.sources.entry(source).or_default();
+            health.problem = outcome.clone().err();
+            match outcome {
+                Ok(()) => {
+                    let is_first = health.last_success.replace(now).is_none();
+                    if self.logged.remove(&source).is_some() || is_first {
+                        tracing::info!(source = source.as_str(), "source is up");
+                    }
+                }
+                // Without metadata the other Kafka sources are down for the same reason.
+                Err(problem) if has_metadata || matches!(source, Source::Metadata | Source::Zookeeper) => {
+                    self.log(source, problem)
+                }
+                Err(_) => {}
+            }
+        }
+        self.sources.clone()
+    }
+
+    fn log(&mut self, source: Source, problem: &str) {
+        if self
+            .logged
+            .get(&source)
+            .is_some_and(|(known, at)| known == problem || at.elapsed() < MIN_LOG_SPACING)
+        {
+            return;
+        }
+        self.logged.insert(source, (problem.to_owned(), Instant::now()));
+        match source {
+            Source::Metadata => tracing::warn!(problem, "Kafka is unreachable; trying again at every poll"),
+            _ => tracing::warn!(source = source.as_str(), problem, "source is incomplete"),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Settings as text, each with where it came from, so that an error can say where to fix it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::keys::{self, Key, Shape};
+
+const ENVIRONMENT_PREFIX: &str = "OFFSETWATCH_";
+
+/// One message that names the key and the fix.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(pub String);
+
+#[derive(Clone)]
+pub enum Origin {
+    Flag,
+    Environment,
+    File(PathBuf),
+}
+
+impl Origin {
+    /// The key, as it is written in this place.
+    fn spell(&self, key: &Key) -> String {
+        match self {
+            Self::Flag => format!("--{}", key.name),
+            Self::Environment => key.environment_name(),
+            Self::File(path) => format!("{} in {}", key.file_name(), path.display()),
+        }
+    }
+}
+
+/// It has no `Debug`, since it can hold secrets.
+#[derive(Clone, Default)]
+pub struct Values(BTreeMap<&'static str, (Vec<String>, Origin)>);
+
+impl Values {
+    pub(super) fn set(&mut self, key: &Key, items: Vec<String>, origin: Origin) -> Result<(), ConfigError> {
+        let spelt = origin.spell(key);
+        if key.shape != Shape::Many && items.len() != 1 {
+            return Err(ConfigError(format!("{spelt} takes one value; give exactly one")));
+        }
+        match self.0.insert(key.name, (items, origin)) {
+            Some(_) => Err(ConfigError(format!("{spelt} is set twice; remove one"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn from_environment(
+        variables: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<Self, ConfigError> {
+        let mut values = Self::default();
+        for (variable, value) in variables {
+            let Some(name) = variable.strip_prefix(ENVIRONMENT_PREFIX) else { continue };
+            let name = name.to_lowercase().replace("__", ".");
+            let meant = match keys::find(&name) {
+                // Templates write an empty variable for a setting that is left alone.
+                Some(_) if value.is_empty() => continue,
+                Some(key) => {
+                    values.set(key, vec![value], Origin::Environment)?;
+                    continue;
+                }
+                None if name.contains('.') => keys::nearest(&name),
+                // Kubernetes injects OFFSETWATCH_PORT and the like. Only a lost underscore is ours.
+                None => match keys::all().find(|key| key.file_name().replace('.', "_") == name) {
+                    None => continue,
+                    meant => meant,
+                },
+            };
+            return Err(unknown_key(&variable, meant.map(Key::environment_name)));
+        }
+        Ok(values)
+    }
+
+    /// These values, and from `lower` those that are missing.
+    pub(super) fn over(mut self, mut lower: Self) -> Self {
+        lower.0.append(&mut self.0);
+        lower
+    }
+
+    /// Parses each item of a key, or its default.
+    pub(super) fn list<T>(
+        &self,
+        key: &Key,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Vec<T>, ConfigError> {
+        let items: Vec<&str> = match self.0.get(key.name) {
+            Some((items, _)) => items.iter().map(String::as_str).collect(),
+            None => key.default.into_iter().collect(),
+        };
+        items.into_iter().map(|item| parse(item).map_err(|problem| self.error(key, &problem))).collect()
+    }
+
+    pub(super) fn optional<T>(
+        &self,
+        key: &Key,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, ConfigError> {
+        Ok(self.list(key, parse)?.pop())
+    }
+
+    pub(super) fn required<T>(
+        &self,
+        key: &Key,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<T, ConfigError> {
+        self.optional(key, parse)?.ok_or_else(|| self.error(key, "it is required"))
+    }
+
+    pub(super) fn has(&self, key: &Key) -> bool {
+        self.0.contains_key(key.name)
+    }
+
+    pub(super) fn error(&self, key: &Key, problem: &str) -> ConfigError {
+        let spelt = self.0.get(key.name).map_or_else(|| key.name.to_owned(), |(_, origin)| origin.spell(key));
+        ConfigError(format!("{spelt}: {problem}"))
+    }
+}
+
+pub(super) fn unknown_key(spelt: &str, meant: Option<String>) -> ConfigError {
+    ConfigError(match meant {
+        Some(meant) => format!("{spelt} is not a setting; did you mean {meant}?"),
+        None => format!("{spelt} is not a setting; remove it, or see --help for the settings"),
+    })
+}

@@ -1,0 +1,6 @@
+//! Talking to Kafka: questions over the wire protocol, and the tail of the offsets topic.
+
+mod consumer_protocol;
+pub mod offsets_log;
+mod reader;
+pub mod wire;

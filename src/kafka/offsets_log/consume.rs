@@ -1,0 +1,184 @@
+//! One run of the tail: a librdkafka consumer on a thread of its own.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use prometheus::IntCounter;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
+use rdkafka::message::BorrowedMessage;
+use rdkafka::{ClientConfig, ClientContext, Message, TopicPartitionList};
+
+use super::apply::apply;
+use super::decode::{Undecodable, decode};
+use crate::model::{Address, Filters, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset, PartitionId, Timestamp};
+
+/// How soon a request to stop, or a skipped transaction marker, is noticed.
+const TICK: Duration = Duration::from_millis(50);
+const WARN_EVERY: Duration = Duration::from_secs(600);
+
+/// What a run shares with its supervisor.
+#[derive(Default)]
+pub struct Shared {
+    pub ledger: Mutex<Ledger>,
+    pub stop: AtomicBool,
+    /// The last error that librdkafka retries by itself.
+    pub complaint: Mutex<Option<String>>,
+}
+
+/// The data under these locks is whole after every statement, so a panic does not spoil it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Run {
+    pub config: ClientConfig,
+    pub filters: Filters,
+    /// For each partition, an offset that was readable before the run began.
+    pub readable: Vec<Option<Offset>>,
+    pub records: IntCounter,
+    pub undecodable: IntCounter,
+}
+
+pub fn client_config(settings: &KafkaSettings, servers: &[Address]) -> ClientConfig {
+    let servers: Vec<String> = servers.iter().map(Address::to_string).collect();
+    let mut config = ClientConfig::new();
+    config
+        .set("bootstrap.servers", servers.join(","))
+        .set("client.id", &settings.client_id)
+        // `assign()` needs a group id. The group is never joined, so it never comes to exist.
+        .set("group.id", "offsetwatch-never-joined")
+        .set("enable.auto.commit", "false")
+        .set("enable.auto.offset.store", "false")
+        .set("allow.auto.create.topics", "false")
+        .set("enable.metrics.push", "false")
+        .set("enable.partition.eof", "true")
+        .set("isolation.level", "read_committed")
+        // A log that was cut under us must be replayed, not skipped over.
+        .set("auto.offset.reset", "error")
+        .set("queued.max.messages.kbytes", "4096")
+        .set("queued.min.messages", "10000")
+        .set("fetch.max.bytes", "1048576")
+        .set("fetch.queue.backoff.ms", "10")
+        .set("reconnect.backoff.max.ms", "2000")
+        .set("socket.keepalive.enable", "true");
+    config
+}
+
+impl Run {
+    /// Reads until told to stop, or until only a new replay can help.
+    pub fn read(&self, shared: &Shared) -> KafkaResult<()> {
+        let consumer: BaseConsumer<Quiet> = self.config.create_with_context(Quiet)?;
+        let mut assignment = TopicPartitionList::new();
+        for index in 0..self.readable.len() {
+            let partition = PartitionId::from_index(index).0;
+            assignment.add_partition_offset(OFFSETS_TOPIC, partition, rdkafka::Offset::Beginning)?;
+        }
+        consumer.assign(&assignment)?;
+
+        let mut warned_at = None;
+        let mut synced_at = Instant::now();
+        let mut needs_sync = false;
+        while !shared.stop.load(Ordering::Relaxed) {
+            match consumer.poll(TICK) {
+                Some(Ok(message)) => self.record(shared, &message, &mut warned_at),
+                Some(Err(KafkaError::PartitionEOF(partition))) => {
+                    self.reached_end(shared, PartitionId(partition));
+                    needs_sync = true;
+                }
+                Some(Err(error)) => complain(shared, error)?,
+                None => {}
+            }
+            if needs_sync && synced_at.elapsed() >= TICK {
+                sync_positions(shared, &consumer.position()?);
+                (synced_at, needs_sync) = (Instant::now(), false);
+            }
+        }
+        Ok(())
+    }
+
+    fn record(&self, shared: &Shared, message: &BorrowedMessage<'_>, warned_at: &mut Option<Instant>) {
+        self.records.inc();
+        let written_at = message.timestamp().to_millis().and_then(Timestamp::from_wire);
+        let record = decode(message.key().unwrap_or_default(), message.payload(), written_at).unwrap_or_else(
+            |error| {
+                self.undecodable.inc();
+                if warned_at.is_none_or(|at| at.elapsed() >= WARN_EVERY) {
+                    *warned_at = Some(Instant::now());
+                    let (partition, offset) = (message.partition(), message.offset());
+                    tracing::warn!(partition, offset, %error, "skipping a record of the offsets topic");
+                }
+                match error {
+                    Undecodable::Value(tombstone, _) => Some(tombstone),
+                    Undecodable::UnknownType(_) | Undecodable::Key(_) => None,
+                }
+            },
+        );
+        let partition = PartitionId(message.partition()).index();
+        let mut ledger = lock(&shared.ledger);
+        if let Some(record) = record {
+            apply(&mut ledger, &self.filters, record);
+        }
+        if let (Some(position), Some(readable)) =
+            (ledger.partitions.get_mut(partition), self.readable.get(partition))
+        {
+            position.next = Offset(message.offset().saturating_add(1));
+            position.replayed |= readable.is_some_and(|readable| position.next >= readable);
+        }
+    }
+
+    fn reached_end(&self, shared: &Shared, partition: PartitionId) {
+        if let Some(position) = lock(&shared.ledger).partitions.get_mut(partition.index()) {
+            position.replayed = true;
+            // Compaction may have left no record that would carry the position this far.
+            let readable = self.readable.get(partition.index()).copied().flatten();
+            position.next = position.next.max(readable.unwrap_or_default());
+        }
+        *lock(&shared.complaint) = None;
+    }
+}
+
+/// Transaction markers and aborted records are never delivered, but move librdkafka's position.
+fn sync_positions(shared: &Shared, positions: &TopicPartitionList) {
+    let mut ledger = lock(&shared.ledger);
+    for element in positions.elements() {
+        let position = ledger.partitions.get_mut(PartitionId(element.partition()).index());
+        if let (Some(position), rdkafka::Offset::Offset(next)) = (position, element.offset()) {
+            position.next = position.next.max(Offset(next));
+        }
+    }
+}
+
+/// Notes an error, and passes it on if the run cannot continue.
+fn complain(shared: &Shared, error: KafkaError) -> KafkaResult<()> {
+    use RDKafkaErrorCode as Code;
+    let complaint = match (&error, error.rdkafka_error_code()) {
+        (KafkaError::MessageConsumptionFatal(_), _)
+        | (_, Some(Code::AutoOffsetReset | Code::LogTruncation | Code::OffsetOutOfRange)) => {
+            return Err(error);
+        }
+        // librdkafka looks for the placeholder group's coordinator, which nothing needs.
+        (_, Some(Code::GroupAuthorizationFailed)) => return Ok(()),
+        (_, Some(Code::TopicAuthorizationFailed)) => format!("Read on topic {OFFSETS_TOPIC} is denied"),
+        _ => error.to_string(),
+    };
+    *lock(&shared.complaint) = Some(complaint);
+    Ok(())
+}
+
+/// The pollers already report unreachable brokers, so librdkafka's log is for debugging.
+struct Quiet;
+
+impl ClientContext for Quiet {
+    fn log(&self, _level: RDKafkaLogLevel, facility: &str, text: &str) {
+        tracing::debug!(facility, text, "librdkafka");
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        tracing::debug!(%error, reason, "librdkafka");
+    }
+}
+
+impl ConsumerContext for Quiet {}

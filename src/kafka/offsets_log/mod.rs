@@ -1,0 +1,8 @@
+//! The tail of `__consumer_offsets`. It adds what no API tells; lag never depends on it.
+
+mod apply;
+mod consume;
+mod decode;
+mod tail;
+
+pub use tail::Tail;

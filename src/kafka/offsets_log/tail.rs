@@ -1,0 +1,239 @@
+//! Starts the tail once the topic exists, watches its progress, and replays when it must.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use prometheus::IntCounter;
+use rdkafka::error::KafkaResult;
+use uuid::Uuid;
+
+use super::consume::{Run, Shared, client_config, lock};
+use crate::model::{
+    Address, ClusterSettings, Cycle, Filters, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset, Partition,
+    TailPosition, Topic,
+};
+
+/// A partition that has readable records and does not advance for this long is stuck.
+const STUCK_AFTER: Duration = Duration::from_secs(60);
+/// Each run reads the whole topic, so a run that keeps failing must not be hurried.
+const MIN_RUN_SPACING: Duration = Duration::from_secs(5);
+const MAX_RUN_SPACING: Duration = Duration::from_secs(300);
+const CHECK_EVERY: Duration = Duration::from_millis(10);
+
+pub struct Tail {
+    kafka: KafkaSettings,
+    filters: Filters,
+    records: IntCounter,
+    undecodable: IntCounter,
+    running: Option<Running>,
+    last_start: Option<Instant>,
+    spacing: Duration,
+}
+
+struct Running {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<KafkaResult<()>>>,
+    topic_id: Option<Uuid>,
+    /// Each partition's position at the last poll, and since when it has had work and not moved.
+    watched: Vec<(Offset, Option<Instant>)>,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.shared.stop.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Tail {
+    pub fn new(settings: &ClusterSettings, records: IntCounter, undecodable: IntCounter) -> Self {
+        Self {
+            kafka: settings.kafka.clone(),
+            filters: settings.filters.clone(),
+            records,
+            undecodable,
+            running: None,
+            last_start: None,
+            spacing: MIN_RUN_SPACING,
+        }
+    }
+
+    /// Starts, stops or restarts the tail to suit what a poll found.
+    pub fn steer(&mut self, cycle: &Cycle) {
+        // librdkafka's FindCoordinator would create the topic, so nothing may run without it.
+        let Some(topic) = cycle.topics.get(OFFSETS_TOPIC) else {
+            self.running = None;
+            return;
+        };
+        if let Some(cause) = self.running.as_mut().and_then(|running| running.fault(topic)) {
+            tracing::warn!(cause, "replaying the offsets topic");
+            self.running = None;
+        }
+        let since_start = self.last_start.map(|at| at.elapsed());
+        if self.running.is_none() && since_start.is_none_or(|elapsed| elapsed >= self.spacing) {
+            let failing = since_start.is_some_and(|elapsed| elapsed < MAX_RUN_SPACING * 2);
+            self.spacing = if failing { MAX_RUN_SPACING.min(self.spacing * 2) } else { MIN_RUN_SPACING };
+            self.last_start = Some(Instant::now());
+            self.running = self.start(cycle, topic);
+        }
+    }
+
+    fn start(&self, cycle: &Cycle, topic: &Topic) -> Option<Running> {
+        let brokers = cycle.brokers.values().map(|broker| broker.address.clone());
+        let servers: Vec<Address> = self.kafka.servers.iter().cloned().chain(brokers).collect();
+        let run = Run {
+            config: client_config(&self.kafka, &servers),
+            filters: self.filters.clone(),
+            readable: topic.partitions.iter().map(readable_end).collect(),
+            records: self.records.clone(),
+            undecodable: self.undecodable.clone(),
+        };
+        let shared = Arc::new(Shared::default());
+        lock(&shared.ledger).partitions = vec![TailPosition::default(); topic.partitions.len()];
+        let for_thread = Arc::clone(&shared);
+        let thread = std::thread::Builder::new()
+            .name("offsets-log".into())
+            .spawn(move || run.read(&for_thread))
+            .inspect_err(|error| tracing::error!(%error, "cannot start a thread for the offsets topic"))
+            .ok()?;
+        let watched = vec![(Offset(0), None); topic.partitions.len()];
+        Some(Running { shared, thread: Some(thread), topic_id: topic.id, watched })
+    }
+
+    /// Waits until the tail has read what the cycle saw, or `patience` is spent.
+    pub async fn catch_up(&self, cycle: &Cycle, patience: Duration) {
+        let deadline = Instant::now() + patience;
+        while self.running.is_some()
+            && self.lag(cycle).is_some_and(|lag| lag > 0)
+            && Instant::now() < deadline
+        {
+            tokio::time::sleep(CHECK_EVERY).await;
+        }
+    }
+
+    /// Offsets left to read, on the partitions whose end the cycle has.
+    pub fn lag(&self, cycle: &Cycle) -> Option<i64> {
+        let topic = cycle.topics.get(OFFSETS_TOPIC)?;
+        self.with_ledger(|ledger| {
+            let left = |(partition, position): (&Partition, &TailPosition)| {
+                Some(partition.end.ok()?.past(position.next.max(partition.start.unwrap_or_default())))
+            };
+            Some(
+                topic
+                    .partitions
+                    .iter()
+                    .zip(&ledger?.partitions)
+                    .filter_map(left)
+                    .fold(0, i64::saturating_add),
+            )
+        })
+    }
+
+    /// Whether the ledger is complete as of the cycle, or else why not.
+    pub fn health(&self, cycle: &Cycle) -> Result<(), String> {
+        let Some(topic) = cycle.topics.get(OFFSETS_TOPIC) else {
+            // A new cluster has no such topic, and nothing to read from it.
+            return match cycle.groups.is_empty() {
+                true => Ok(()),
+                false => Err(format!("{OFFSETS_TOPIC} is not in the metadata; it needs Describe and Read")),
+            };
+        };
+        let running = self.running.as_ref().ok_or("waiting to replay the topic")?;
+        if let Some(reason) = topic.partitions.iter().find_map(|partition| partition.end.err()) {
+            return Err(format!("a partition cannot be read: {}", reason.explain()));
+        }
+        if self.lag(cycle) == Some(0) {
+            return Ok(());
+        }
+        let replayed = lock(&running.shared.ledger).partitions.iter().all(|position| position.replayed);
+        let state =
+            if replayed { "behind, or held up by an open transaction" } else { "replaying the topic" };
+        Err(lock(&running.shared.complaint).clone().unwrap_or_else(|| state.into()))
+    }
+
+    /// Lends the ledger. The tail pauses meanwhile.
+    pub fn with_ledger<T>(&self, read: impl FnOnce(Option<&Ledger>) -> T) -> T {
+        read(self.running.as_ref().map(|running| lock(&running.shared.ledger)).as_deref())
+    }
+
+    /// Stops the tail. librdkafka closes without a deadline, so the wait needs one.
+    pub async fn stop(&mut self, patience: Duration) {
+        let thread = self.running.take().and_then(|mut running| running.thread.take());
+        let deadline = Instant::now() + patience;
+        while thread.as_ref().is_some_and(|thread| !thread.is_finished()) && Instant::now() < deadline {
+            tokio::time::sleep(CHECK_EVERY).await;
+        }
+    }
+}
+
+/// How far a `read_committed` reader can get.
+fn readable_end(partition: &Partition) -> Option<Offset> {
+    let end = partition.end.ok()?;
+    Some(partition.stable.map_or(end, |stable| stable.min(end)))
+}
+
+impl Running {
+    /// Why this run's ledger can no longer be trusted, if so.
+    fn fault(&mut self, topic: &Topic) -> Option<String> {
+        if let Some(thread) = self.thread.take_if(|thread| thread.is_finished()) {
+            return Some(match thread.join() {
+                Ok(Err(error)) => error.to_string(),
+                Ok(Ok(())) | Err(_) => "its reader ended".into(),
+            });
+        }
+        if topic.id != self.topic_id || topic.partitions.len() != self.watched.len() {
+            return Some("the topic was recreated or resized".into());
+        }
+        let ledger = lock(&self.shared.ledger);
+        let partitions = topic.numbered().zip(&ledger.partitions).zip(&mut self.watched);
+        for (((id, partition), position), (before, idle_since)) in partitions {
+            // `before` was reached before this end was read, so a smaller end is a cut.
+            if partition.end.is_ok_and(|end| end < *before) {
+                return Some(format!("partition {id} was truncated"));
+            }
+            let has_work = readable_end(partition).is_some_and(|end| end > position.next);
+            if !has_work || position.next != *before {
+                *idle_since = None;
+            } else if idle_since.get_or_insert_with(Instant::now).elapsed() >= STUCK_AFTER {
+                return Some(format!("partition {id} makes no progress"));
+            }
+            *before = position.next;
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn topic(end: i64) -> Topic {
+        let partition = Partition { end: Ok(Offset(end)), ..Partition::unread(None, None) };
+        Topic { id: None, selected: true, partitions: vec![partition] }
+    }
+
+    fn running_at(next: i64) -> Running {
+        let shared = Arc::new(Shared::default());
+        lock(&shared.ledger).partitions = vec![TailPosition { next: Offset(next), replayed: true }];
+        Running { shared, thread: None, topic_id: None, watched: vec![(Offset(0), None)] }
+    }
+
+    #[test]
+    fn a_cut_below_the_position_forces_a_replay() {
+        let mut running = running_at(10);
+        // The tail may be ahead of an end that was read a moment ago.
+        assert_eq!(running.fault(&topic(8)), None);
+        assert_eq!(running.fault(&topic(8)).unwrap(), "partition 0 was truncated");
+    }
+
+    #[test]
+    fn no_progress_forces_a_replay_only_when_there_is_work() {
+        let long_ago = Instant::now().checked_sub(STUCK_AFTER);
+        for (end, stuck) in [(10, false), (11, true)] {
+            let mut running = running_at(10);
+            running.watched = vec![(Offset(10), long_ago)];
+            assert_eq!(running.fault(&topic(end)).is_some(), stuck);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The links to a cluster's brokers, kept in step with its metadata.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
+
+use super::link::{Dialer, Link};
+use super::{Metadata, Question, WireError};
+use crate::model::{Address, Broker, BrokerId, KafkaSettings, NameFilter, RequestObserver, Topics};
+
+/// How long one broker has to answer Metadata before the next is asked as well.
+const HEDGE_AFTER: Duration = Duration::from_millis(750);
+
+pub struct Brokers {
+    dialer: Dialer,
+    known: BTreeMap<BrokerId, Link>,
+    /// Whose metadata is used. It stays the same so that views do not flip between brokers.
+    informant: Option<Address>,
+}
+
+impl Brokers {
+    pub fn new(settings: KafkaSettings, observer: Arc<dyn RequestObserver>) -> Self {
+        Self { dialer: Dialer { settings, observer }, known: BTreeMap::new(), informant: None }
+    }
+
+    /// Starts a poll: gives every broker a new chance and reads the metadata.
+    pub async fn begin_poll(&mut self, filter: &NameFilter) -> Result<Topics, String> {
+        self.known.values_mut().for_each(|link| link.failure = None);
+        let (addresses, topics) = self.ask_any(&Metadata { filter }).await?;
+        self.known.retain(|id, link| addresses.get(id) == Some(&link.address));
+        for (id, address) in addresses {
+            self.known.entry(id).or_insert_with(|| Link::new(address));
+        }
+        Ok(topics)
+    }
+
+    /// Turns to the next broker for metadata: this one's view may be out of date.
+    pub fn change_informant(&mut self) {
+        let addresses = self.known.values().map(|link| &link.address);
+        let mut rest = addresses.skip_while(|address| Some(*address) != self.informant.as_ref());
+        self.informant = rest.nth(1).cloned();
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = BrokerId> {
+        self.known.keys().copied()
+    }
+
+    /// The brokers that have not failed in this poll.
+    pub fn healthy(&self) -> impl Iterator<Item = BrokerId> {
+        self.known.iter().filter(|(_, link)| link.failure.is_none()).map(|(id, _)| *id)
+    }
+
+    pub fn describe(&self) -> BTreeMap<BrokerId, Broker> {
+        let describe = |link: &Link| Broker { address: link.address.clone(), generation: link.generation };
+        self.known.iter().map(|(id, link)| (*id, describe(link))).collect()
+    }
+
+    /// Puts each question to its broker, all at once.
+    pub async fn ask_each<Q: Question>(
+        &mut self,
+        questions: impl IntoIterator<Item = (BrokerId, Q)>,
+    ) -> Vec<(BrokerId, Q, Result<Q::Answer, WireError>)> {
+        let dialer = &self.dialer;
+        let mut links: BTreeMap<BrokerId, &mut Link> =
+            self.known.iter_mut().map(|(id, link)| (*id, link)).collect();
+        let mut asking = Vec::new();
+        for (id, question) in questions {
+            let link = links.remove(&id);
+            asking.push(async move {
+                let answer = match link {
+                    Some(link) => link.ask(dialer, &question).await,
+                    None => Err(WireError::Connect("the broker is not in the metadata".into())),
+                };
+                (id, question, answer)
+            });
+        }
+        join_all(asking).await
+    }
+
+    /// Takes the first answer from a known broker or a bootstrap server.
+    async fn ask_any<Q: Question>(&mut self, question: &Q) -> Result<Q::Answer, String> {
+        let dialer = &self.dialer;
+        let is_known = |server: &&Address| self.known.values().any(|link| link.address == **server);
+        let unknown = dialer.settings.servers.iter().filter(|server| !is_known(server));
+        let mut bootstrap: Vec<Link> = unknown.cloned().map(Link::new).collect();
+        let mut links: Vec<&mut Link> = self.known.values_mut().chain(&mut bootstrap).collect();
+        links.sort_by_key(|link| Some(&link.address) != self.informant.as_ref());
+
+        let mut waiting = links.into_iter();
+        let mut asking = FuturesUnordered::new();
+        let mut failures = Vec::new();
+        loop {
+            if let Some(link) = waiting.next() {
+                asking.push(async move { (link.ask(dialer, question).await, link.address.clone()) });
+            }
+            match tokio::time::timeout(HEDGE_AFTER, asking.next()).await {
+                Ok(Some((Ok(answer), address))) => {
+                    self.informant = Some(address);
+                    return Ok(answer);
+                }
+                Ok(Some((Err(error), address))) => failures.push(format!("{address}: {error}")),
+                Ok(None) => break,
+                Err(_still_waiting) => {}
+            }
+        }
+        failures.sort();
+        failures.truncate(3);
+        Err(format!("no broker answers ({})", failures.join("; ")))
+    }
+}

@@ -1,0 +1,75 @@
+//! What are the effective settings of these topics, and of this broker?
+
+use std::collections::BTreeMap;
+
+use kafka_protocol::messages::DescribeConfigsRequest;
+use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
+use kafka_protocol::protocol::Request;
+
+use super::error::check_item;
+use super::{Connection, Question, WireError, text};
+use crate::model::{BrokerConfig, BrokerId, Known, Properties, TopicConfig, TopicName, Unknown};
+
+const API: &str = "DescribeConfigs";
+const TOPIC: i8 = 2;
+const BROKER: i8 = 4;
+const MAX_RESOURCES_PER_REQUEST: usize = 1000;
+
+pub struct DescribeTopics(pub Vec<TopicName>);
+
+impl Question for DescribeTopics {
+    type Answer = BTreeMap<TopicName, Known<TopicConfig>>;
+    const API: &'static str = API;
+
+    async fn ask(&self, connection: &mut Connection) -> Result<Self::Answer, WireError> {
+        let names: Vec<&str> = self.0.iter().map(|name| &**name).collect();
+        let described =
+            describe(connection, TOPIC, &names, TopicConfig::KEYS, TopicConfig::from_properties).await?;
+        Ok(described.into_iter().map(|(name, config)| (name.as_str().into(), config)).collect())
+    }
+}
+
+/// Only the broker itself reports its static settings and its defaults.
+pub struct DescribeBroker(pub BrokerId);
+
+impl Question for DescribeBroker {
+    type Answer = Known<BrokerConfig>;
+    const API: &'static str = API;
+
+    async fn ask(&self, connection: &mut Connection) -> Result<Self::Answer, WireError> {
+        let id = self.0.to_string();
+        let mut described =
+            describe(connection, BROKER, &[&id], BrokerConfig::KEYS, BrokerConfig::from_properties).await?;
+        Ok(described.pop().map_or(Err(Unknown::BrokerError), |(_, config)| config))
+    }
+}
+
+async fn describe<T: Send>(
+    connection: &mut Connection,
+    resource_type: i8,
+    names: &[&str],
+    keys: &[&str],
+    parse: fn(&Properties<'_>) -> T,
+) -> Result<Vec<(String, Known<T>)>, WireError> {
+    let api = connection.negotiate(API, DescribeConfigsRequest::KEY, 1..=4)?;
+    let template = DescribeConfigsResource::default()
+        .with_resource_type(resource_type)
+        .with_configuration_keys(Some(keys.iter().map(|key| text(key)).collect()));
+    let request = |batch: &[&str]| {
+        let resources = batch.iter().map(|name| template.clone().with_resource_name(text(name)));
+        DescribeConfigsRequest::default().with_resources(resources.collect())
+    };
+    let requests: Vec<_> = names.chunks(MAX_RESOURCES_PER_REQUEST).map(request).collect();
+    let mut described = Vec::new();
+    connection
+        .send_all(api, requests, |response| {
+            for result in &response.results {
+                let entries =
+                    result.configs.iter().map(|entry| (entry.name.as_str(), entry.value.as_deref()));
+                let config = check_item(result.error_code).map(|()| parse(&entries.collect()));
+                described.push((result.resource_name.to_string(), config));
+            }
+        })
+        .await?;
+    Ok(described)
+}

@@ -1,0 +1,178 @@
+//! One connection to one broker: framing, correlation and pipelining.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use bytes::{BufMut, Bytes};
+use futures_util::future::try_join;
+use kafka_protocol::messages::{ApiVersionsRequest, ResponseHeader};
+use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use super::error::{WireError, check_response};
+use super::versions::Versions;
+use crate::model::{Address, KafkaSettings, RequestObserver};
+
+/// Metadata for a million partitions fits.
+const MAX_REPLY_BYTES: usize = 128 << 20;
+
+/// An API at a negotiated version.
+#[derive(Clone, Copy)]
+pub struct Api {
+    pub name: &'static str,
+    pub key: i16,
+    pub version: i16,
+}
+
+pub struct Connection {
+    stream: TcpStream,
+    client_id: String,
+    versions: Versions,
+    last_correlation_id: i32,
+    observer: Arc<dyn RequestObserver>,
+}
+
+impl Connection {
+    pub(super) async fn open(
+        address: &Address,
+        settings: &KafkaSettings,
+        observer: &Arc<dyn RequestObserver>,
+    ) -> Result<Self, WireError> {
+        let stream = TcpStream::connect((address.host.as_str(), address.port))
+            .await
+            .map_err(|error| WireError::Connect(error.to_string()))?;
+        stream.set_nodelay(true)?;
+        let mut connection = Self {
+            stream,
+            client_id: settings.client_id.clone(),
+            versions: Versions::default(),
+            last_correlation_id: 0,
+            observer: Arc::clone(observer),
+        };
+        // Every broker that has ApiVersions has version 0.
+        let api = Api { name: "ApiVersions", key: ApiVersionsRequest::KEY, version: 0 };
+        let response = connection.send(api, ApiVersionsRequest::default()).await?;
+        check_response(response.error_code)?;
+        connection.versions = Versions::advertised(&response);
+        Ok(connection)
+    }
+
+    pub(super) fn versions(&self) -> &Versions {
+        &self.versions
+    }
+
+    pub(super) fn negotiate(
+        &self,
+        name: &'static str,
+        key: i16,
+        ours: RangeInclusive<i16>,
+    ) -> Result<Api, WireError> {
+        let version = self.versions.pick(key, ours).ok_or(WireError::Unsupported(name))?;
+        Ok(Api { name, key, version })
+    }
+
+    pub(super) async fn send<R: Request + Send>(
+        &mut self,
+        api: Api,
+        request: R,
+    ) -> Result<R::Response, WireError>
+    where
+        R::Response: Send,
+    {
+        let mut reply = None;
+        self.send_all(api, [request], |response| reply = Some(response)).await?;
+        reply.ok_or_else(|| WireError::malformed("it is missing"))
+    }
+
+    /// Sends the requests back to back, and hands over each response in the same order.
+    pub(super) async fn send_all<R: Request>(
+        &mut self,
+        api: Api,
+        requests: impl IntoIterator<Item = R> + Send,
+        mut on_response: impl FnMut(R::Response) + Send,
+    ) -> Result<(), WireError> {
+        let encode = |request: R| {
+            let mut body = Vec::new();
+            request.encode(&mut body, api.version).map(|()| body).map_err(WireError::malformed)
+        };
+        let bodies: Vec<Vec<u8>> = requests.into_iter().map(encode).collect::<Result<_, _>>()?;
+        let flexible = R::Response::header_version(api.version) >= 1;
+        self.exchange(api, flexible, bodies, |mut body| {
+            on_response(R::Response::decode(&mut body, api.version).map_err(WireError::malformed)?);
+            Ok(())
+        })
+        .await
+    }
+
+    /// Like `send_all`, for bodies that are encoded and decoded by hand.
+    pub(super) async fn exchange(
+        &mut self,
+        api: Api,
+        flexible: bool,
+        bodies: Vec<Vec<u8>>,
+        mut on_reply: impl FnMut(Bytes) -> Result<(), WireError> + Send,
+    ) -> Result<(), WireError> {
+        self.observer.sent(api.name, bodies.len());
+        let mut frames = Vec::new();
+        let ids: Vec<i32> =
+            bodies.into_iter().map(|body| self.frame(api, flexible, &body, &mut frames)).collect();
+
+        // Reading while writing keeps a long pipeline from filling both sides' buffers.
+        let (mut input, mut output) = tokio::io::split(&mut self.stream);
+        let write = async {
+            output.write_all(&frames).await?;
+            Ok(output.flush().await?)
+        };
+        let read = async {
+            for id in ids {
+                let mut reply = read_frame(&mut input).await?;
+                let header =
+                    ResponseHeader::decode(&mut reply, flexible.into()).map_err(WireError::malformed)?;
+                if header.correlation_id != id {
+                    return Err(WireError::malformed("it answers another request"));
+                }
+                on_reply(reply)?;
+            }
+            Ok(())
+        };
+        try_join(write, read).await.map(drop)
+    }
+
+    /// Appends one request to `frames` and returns its correlation id.
+    fn frame(&mut self, api: Api, flexible: bool, body: &[u8], frames: &mut Vec<u8>) -> i32 {
+        self.last_correlation_id = self.last_correlation_id.wrapping_add(1) & i32::MAX;
+        let mut header = Vec::new();
+        header.put_i16(api.key);
+        header.put_i16(api.version);
+        header.put_i32(self.last_correlation_id);
+        put_string(&mut header, &self.client_id);
+        if flexible {
+            header.put_u8(0);
+        }
+        frames.put_u32((header.len() + body.len()) as u32);
+        frames.put_slice(&header);
+        frames.put_slice(body);
+        self.last_correlation_id
+    }
+}
+
+/// Writes a string as the layouts before the flexible ones do.
+pub(super) fn put_string(out: &mut Vec<u8>, text: &str) {
+    out.put_u16(text.len() as u16);
+    out.put_slice(text.as_bytes());
+}
+
+async fn read_frame(input: &mut (impl AsyncRead + Unpin)) -> Result<Bytes, WireError> {
+    let length = input.read_u32().await? as usize;
+    if length > MAX_REPLY_BYTES {
+        return Err(WireError::Malformed(format!(
+            "it claims {length} bytes; is this a Kafka port, and does it expect TLS?"
+        )));
+    }
+    let mut frame = Vec::with_capacity(length);
+    if input.take(length as u64).read_to_end(&mut frame).await? < length {
+        return Err(WireError::Broken("the reply was cut short".into()));
+    }
+    Ok(frame.into())
+}

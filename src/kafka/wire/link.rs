@@ -1,0 +1,76 @@
+//! The way to one broker: it connects on demand and holds each question to a deadline.
+
+use std::sync::Arc;
+
+use tokio::time::timeout;
+
+use super::{Connection, Question, WireError};
+use crate::model::{Address, Generation, KafkaSettings, RequestObserver};
+
+/// What every link to a cluster shares.
+pub struct Dialer {
+    pub settings: KafkaSettings,
+    pub observer: Arc<dyn RequestObserver>,
+}
+
+pub struct Link {
+    pub address: Address,
+    pub generation: Option<Generation>,
+    /// Set once the broker has failed in this poll, so that it costs one deadline at most.
+    pub failure: Option<WireError>,
+    connection: Option<Connection>,
+}
+
+impl Link {
+    pub fn new(address: Address) -> Self {
+        Self { address, generation: None, failure: None, connection: None }
+    }
+
+    pub async fn ask<Q: Question>(&mut self, dialer: &Dialer, question: &Q) -> Result<Q::Answer, WireError> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        let deadline = dialer.settings.timeout;
+        let outcome = timeout(deadline, self.ask_or_reconnect(dialer, question))
+            .await
+            .unwrap_or(Err(WireError::Timeout(deadline)));
+        if let Err(error) = &outcome {
+            tracing::debug!(api = Q::API, broker = ?self.address.to_string(), %error, "question failed");
+            if !matches!(error, WireError::Unsupported(_)) {
+                dialer.observer.failed(Q::API);
+            }
+            self.failure = error.is_fatal().then(|| error.clone());
+        }
+        outcome
+    }
+
+    async fn ask_or_reconnect<Q: Question>(
+        &mut self,
+        dialer: &Dialer,
+        question: &Q,
+    ) -> Result<Q::Answer, WireError> {
+        if let Some(idle) = self.connection.take() {
+            match self.ask_on(idle, question).await {
+                // Brokers close idle connections, and restart between polls.
+                Err(WireError::Broken(_)) => {}
+                outcome => return outcome,
+            }
+        }
+        let fresh = Connection::open(&self.address, &dialer.settings, &dialer.observer).await?;
+        self.generation = Some(fresh.versions().generation());
+        self.ask_on(fresh, question).await
+    }
+
+    /// Owns the connection meanwhile: if this is cancelled, no half-read reply is left behind.
+    async fn ask_on<Q: Question>(
+        &mut self,
+        mut connection: Connection,
+        question: &Q,
+    ) -> Result<Q::Answer, WireError> {
+        let outcome = question.ask(&mut connection).await;
+        if !outcome.as_ref().is_err_and(WireError::is_fatal) {
+            self.connection = Some(connection);
+        }
+        outcome
+    }
+}

@@ -1,0 +1,108 @@
+//! Which brokers, topics and partitions are there?
+
+use std::collections::BTreeMap;
+
+use kafka_protocol::error::ResponseError;
+use kafka_protocol::messages::metadata_response::{MetadataResponsePartition, MetadataResponseTopic};
+use kafka_protocol::messages::{self, MetadataRequest, MetadataResponse};
+use kafka_protocol::protocol::Request;
+
+use super::error::check_response;
+use super::{Connection, Question, WireError};
+use crate::model::{
+    Address, BrokerId, Epoch, NameFilter, OFFSETS_TOPIC, Partition, PartitionId, Topic, Topics,
+};
+
+/// Asks for all topics. Naming one could create it.
+pub struct Metadata<'a> {
+    pub filter: &'a NameFilter,
+}
+
+impl Question for Metadata<'_> {
+    type Answer = (BTreeMap<BrokerId, Address>, Topics);
+    const API: &'static str = "Metadata";
+
+    async fn ask(&self, connection: &mut Connection) -> Result<Self::Answer, WireError> {
+        let api = connection.negotiate(Self::API, MetadataRequest::KEY, 0..=13)?;
+        // Version 0 says "all" with an empty list, later ones with null.
+        let request = MetadataRequest::default().with_topics((api.version == 0).then(Vec::new));
+        self.read(connection.send(api, request).await?, api.version)
+    }
+}
+
+impl Metadata<'_> {
+    fn read(
+        &self,
+        response: MetadataResponse,
+        version: i16,
+    ) -> Result<<Self as Question>::Answer, WireError> {
+        check_response(response.error_code)?;
+        let mut brokers = BTreeMap::new();
+        for broker in &response.brokers {
+            let port =
+                u16::try_from(broker.port).map_err(|_| WireError::malformed("a port is out of range"))?;
+            brokers.insert(BrokerId(broker.node_id.0), Address { host: broker.host.to_lowercase(), port });
+        }
+        // A broker that has just started answers with an empty cluster.
+        if brokers.is_empty() {
+            return Err(WireError::Refused(ResponseError::BrokerNotAvailable));
+        }
+        let mut topics = Topics::new();
+        for topic in response.topics {
+            let Some(name) = topic.name.clone() else { continue };
+            let selected = self.filter.keeps(&name);
+            if (selected || name.as_str() == OFFSETS_TOPIC) && !topic.partitions.is_empty() {
+                topics.insert(name.as_str().into(), read_topic(topic, selected, version));
+            }
+        }
+        Ok((brokers, topics))
+    }
+}
+
+fn read_topic(topic: MetadataResponseTopic, selected: bool, version: i16) -> Topic {
+    let mut partitions = vec![Partition::unread(None, None); topic.partitions.len()];
+    for partition in topic.partitions {
+        if let Some(slot) = partitions.get_mut(PartitionId(partition.partition_index).index()) {
+            *slot = read_partition(partition, version);
+        }
+    }
+    Topic { id: Some(topic.topic_id).filter(|id| !id.is_nil()), selected, partitions }
+}
+
+/// The error code is ignored: REPLICA_NOT_AVAILABLE comes with a leader that works.
+fn read_partition(partition: MetadataResponsePartition, version: i16) -> Partition {
+    let ids = |nodes: Vec<messages::BrokerId>| nodes.into_iter().map(|id| BrokerId(id.0)).collect();
+    // Before version 9 the epoch can be stale during a reassignment, and would fence our requests.
+    let epoch = Epoch::from_wire(partition.leader_epoch).filter(|_| version >= 9);
+    Partition {
+        replicas: ids(partition.replica_nodes),
+        isr: ids(partition.isr_nodes),
+        ..Partition::unread(BrokerId::from_wire(partition.leader_id.0), epoch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kafka_protocol::messages::metadata_response::MetadataResponseBroker;
+
+    use super::super::text;
+    use super::*;
+
+    #[test]
+    fn a_broker_listed_twice_is_one_and_a_missing_replica_keeps_the_leader() {
+        let broker = |host| MetadataResponseBroker::default().with_host(text(host)).with_port(9092);
+        let partition = MetadataResponsePartition::default()
+            .with_error_code(ResponseError::ReplicaNotAvailable.code())
+            .with_leader_id(0.into());
+        let topic =
+            MetadataResponseTopic::default().with_name(Some(text("t"))).with_partitions(vec![partition]);
+        let response = MetadataResponse::default()
+            .with_brokers(vec![broker("Kafka-0"), broker("kafka-0")])
+            .with_topics(vec![topic]);
+
+        let (brokers, topics) = Metadata { filter: &NameFilter::default() }.read(response, 12).unwrap();
+
+        assert_eq!(brokers.values().map(Address::to_string).collect::<Vec<_>>(), ["kafka-0:9092"]);
+        assert_eq!(topics["t"].partitions[0].leader, Some(BrokerId(0)));
+    }
+}

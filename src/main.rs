@@ -1,0 +1,27 @@
+//! offsetwatch: a Prometheus exporter for Kafka that warns before a consumer loses its place.
+//!
+//! `docs/architecture.md` says how the modules fit together.
+
+#![forbid(unsafe_code)]
+
+mod app;
+mod cli;
+mod config;
+mod kafka;
+mod metrics;
+mod model;
+mod poll;
+mod risk;
+#[cfg(test)]
+mod testing;
+mod web;
+mod zookeeper;
+
+/// `kafka-protocol` reserves memory by the array counts in a reply. The system allocator aborts
+/// on a corrupt count; this one reserves address space that is never touched.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    app::run()
+}

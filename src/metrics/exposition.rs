@@ -1,0 +1,95 @@
+//! Renders each report once, and assembles a scrape from what is rendered.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use prometheus::proto::MetricFamily;
+use prometheus::{Encoder, Registry, TextEncoder};
+
+use super::catalogue::{Family, View, families};
+use super::deflate::{Deflater, Document, Piece};
+use super::writer::{Samples, write_label};
+use crate::model::{ClusterSettings, Granularity, Report};
+
+/// One cluster's report, with a piece of text for each family of the catalogue.
+pub struct Rendered {
+    pub report: Arc<Report>,
+    granularity: Granularity,
+    labels: Vec<u8>,
+    stale_at: Instant,
+    fresh: Vec<Piece>,
+    stale: OnceLock<Vec<Piece>>,
+}
+
+impl Rendered {
+    /// `polled_at` is when the poll began, which the report's age is counted from.
+    pub fn new(report: Report, settings: &ClusterSettings, polled_at: Instant) -> Self {
+        let mut labels = Vec::new();
+        for (name, value) in &settings.labels {
+            write_label(&mut labels, name, value.as_str().into());
+        }
+        let mut rendered = Self {
+            report: Arc::new(report),
+            granularity: settings.granularity,
+            labels,
+            stale_at: polled_at + settings.max_age,
+            fresh: Vec::new(),
+            stale: OnceLock::new(),
+        };
+        rendered.fresh = rendered.render(false);
+        rendered
+    }
+
+    fn render(&self, stale: bool) -> Vec<Piece> {
+        let view = View { report: &self.report, granularity: self.granularity, stale };
+        let mut deflater = Deflater::new();
+        let render = |family: &Family| {
+            if family.lasting || !stale {
+                (family.write)(&view, &mut Samples::new(&family.metric, &self.labels, &mut deflater));
+            }
+            deflater.finish_piece()
+        };
+        families().map(render).collect()
+    }
+
+    pub fn is_stale(&self, now: Instant) -> bool {
+        now >= self.stale_at
+    }
+
+    /// Age is judged at the scrape, so that a hung poller cannot look healthy.
+    fn pieces(&self, now: Instant) -> &[Piece] {
+        if self.is_stale(now) { self.stale.get_or_init(|| self.render(true)) } else { &self.fresh }
+    }
+}
+
+/// The body of `/metrics`. The format wants each family in one place, whatever its clusters.
+pub fn scrape(clusters: &[Arc<Rendered>], registries: &[Registry], now: Instant) -> Document {
+    let rendered: Vec<&[Piece]> = clusters.iter().map(|cluster| cluster.pieces(now)).collect();
+    let mut pieces = Vec::new();
+    for (index, family) in families().enumerate() {
+        let samples: Vec<&Piece> =
+            rendered.iter().map(|pieces| &pieces[index]).filter(|piece| !piece.is_empty()).collect();
+        if !samples.is_empty() {
+            pieces.push(Piece::stored(family.metric.header().as_bytes()));
+            pieces.extend(samples.into_iter().cloned());
+        }
+    }
+    pieces.push(Piece::stored(&encode(registries)));
+    Document(pieces)
+}
+
+fn encode(registries: &[Registry]) -> Vec<u8> {
+    let mut merged: BTreeMap<String, MetricFamily> = BTreeMap::new();
+    for mut family in registries.iter().flat_map(Registry::gather) {
+        match merged.get_mut(family.name()) {
+            Some(known) => known.mut_metric().extend(family.take_metric()),
+            None => _ = merged.insert(family.name().to_owned(), family),
+        }
+    }
+    let mut text = Vec::new();
+    if let Err(error) = TextEncoder::new().encode(&merged.into_values().collect::<Vec<_>>(), &mut text) {
+        tracing::error!(%error, "cannot encode the exporter's own metrics");
+    }
+    text
+}

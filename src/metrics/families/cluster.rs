@@ -1,0 +1,178 @@
+//! Brokers, topics and partitions.
+
+use crate::metrics::catalogue::{Family, View};
+use crate::metrics::writer::{Samples, Value};
+use crate::model::{Partition, TopicConfig};
+
+const TOPIC: &[&str] = &["topic"];
+const PARTITION: &[&str] = &["partition", "topic"];
+
+pub const FAMILIES: &[Family] = &[
+    Family::gauge("kafka_brokers", &[], "Brokers in the metadata, reachable or not.", |view, out| {
+        out.put_some(&[], view.report.cluster.as_ref().map(|cycle| cycle.brokers.len()));
+    }),
+    Family::gauge(
+        "kafka_broker_info",
+        &["address", "id"],
+        "Always 1. The address is the advertised one.",
+        |view, out| {
+            for (id, broker) in view.report.cluster.iter().flat_map(|cycle| &cycle.brokers) {
+                out.put(&[broker.address.to_string().as_str().into(), (*id).into()], true);
+            }
+        },
+    ),
+    Family::gauge(
+        "kafka_broker_offsets_retention_seconds",
+        &["id"],
+        "How long the broker keeps committed offsets.",
+        |view, out| {
+            for id in view.report.cluster.iter().flat_map(|cycle| cycle.brokers.keys()) {
+                let retention = view.report.configs.broker(*id).and_then(|config| config.offsets_retention);
+                out.put_some(&[(*id).into()], retention.ok().flatten());
+            }
+        },
+    ),
+    Family::gauge(
+        "kafka_topic_partitions",
+        TOPIC,
+        "Partitions of the topic, offline ones included.",
+        |view, out| {
+            for (name, topic) in view.report.topics() {
+                out.put(&[name.into()], topic.partitions.len());
+            }
+        },
+    ),
+    Family::gauge(
+        "kafka_topic_retention_seconds",
+        TOPIC,
+        "The effective retention time. Absent where nothing is deleted by age.",
+        |view, out| {
+            each_config(view, out, |config| config.retention_time.ok()?);
+        },
+    ),
+    Family::gauge(
+        "kafka_topic_retention_bytes",
+        TOPIC,
+        "The effective size limit of each partition. Absent where there is none.",
+        |view, out| {
+            each_config(view, out, |config| config.retention_bytes.ok()?);
+        },
+    ),
+    Family::gauge(
+        "kafka_topic_min_insync_replicas",
+        TOPIC,
+        "The effective min.insync.replicas.",
+        |view, out| {
+            each_config(view, out, |config| config.min_isr);
+        },
+    ),
+    Family::gauge(
+        "kafka_topic_partition_current_offset",
+        PARTITION,
+        "The log end: the high watermark.",
+        |view, out| {
+            each_partition(view, out, |partition| partition.end.ok());
+        },
+    ),
+    Family::gauge("kafka_topic_partition_oldest_offset", PARTITION, "The log start.", |view, out| {
+        each_partition(view, out, |partition| partition.start.ok());
+    }),
+    Family::gauge(
+        "kafka_topic_partition_leader",
+        PARTITION,
+        "The leader's broker id. Absent without a leader.",
+        |view, out| {
+            each_partition(view, out, |partition| partition.leader);
+        },
+    ),
+    Family::gauge(
+        "kafka_topic_partition_leader_is_preferred",
+        PARTITION,
+        "1 if the leader is the first replica, else 0.",
+        |view, out| {
+            each_partition(view, out, |partition| {
+                Some(partition.leader.is_some_and(|id| partition.replicas.first() == Some(&id)))
+            });
+        },
+    ),
+    Family::gauge("kafka_topic_partition_replicas", PARTITION, "Replicas of the partition.", |view, out| {
+        each_partition(view, out, |partition| Some(partition.replicas.len()));
+    }),
+    Family::gauge("kafka_topic_partition_in_sync_replica", PARTITION, "Replicas in the ISR.", |view, out| {
+        each_partition(view, out, |partition| Some(partition.isr.len()));
+    }),
+    Family::gauge(
+        "kafka_topic_partition_under_replicated_partition",
+        PARTITION,
+        "1 if the ISR is shorter than the replica list, else 0.",
+        |view, out| {
+            each_partition(view, out, |partition| Some(partition.isr.len() < partition.replicas.len()));
+        },
+    ),
+    Family::gauge(
+        "kafka_topic_partition_offline",
+        PARTITION,
+        "1 if the partition has no leader, else 0.",
+        |view, out| {
+            each_partition(view, out, |partition| Some(partition.leader.is_none()));
+        },
+    ),
+    Family::gauge(
+        "kafka_topic_partition_under_min_isr",
+        PARTITION,
+        "1 if the ISR is shorter than min.insync.replicas, else 0.",
+        |view, out| {
+            for (name, topic) in view.report.topics() {
+                let Some(min_isr) = view.report.configs.topic(name).ok().and_then(|config| config.min_isr)
+                else {
+                    continue;
+                };
+                for (id, partition) in topic.numbered() {
+                    // An offline partition's ISR is the last one, of brokers that are gone.
+                    out.put(
+                        &[id.into(), name.into()],
+                        partition.leader.is_none() || partition.isr.len() < min_isr,
+                    );
+                }
+            }
+        },
+    ),
+    Family::gauge(
+        "kafka_topic_partition_replica_out_of_sync",
+        &["broker", "partition", "topic"],
+        "1 for each replica outside the ISR.",
+        |view, out| {
+            for (name, topic) in view.report.topics() {
+                for (id, partition) in topic.numbered() {
+                    for replica in
+                        partition.replicas.iter().filter(|replica| !partition.isr.contains(replica))
+                    {
+                        out.put(&[(*replica).into(), id.into(), name.into()], true);
+                    }
+                }
+            }
+        },
+    ),
+];
+
+fn each_config<V: Into<Value>>(
+    view: &View<'_>,
+    out: &mut Samples<'_>,
+    value: impl Fn(TopicConfig) -> Option<V>,
+) {
+    for (name, _) in view.report.topics() {
+        out.put_some(&[name.into()], view.report.configs.topic(name).ok().and_then(&value));
+    }
+}
+
+fn each_partition<V: Into<Value>>(
+    view: &View<'_>,
+    out: &mut Samples<'_>,
+    value: impl Fn(&Partition) -> Option<V>,
+) {
+    for (name, topic) in view.report.topics() {
+        for (id, partition) in topic.numbered() {
+            out.put_some(&[id.into(), name.into()], value(partition));
+        }
+    }
+}

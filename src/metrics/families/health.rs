@@ -1,0 +1,45 @@
+//! How complete and how fresh the rest is.
+
+use crate::metrics::catalogue::Family;
+use crate::model::Spelled;
+
+pub const FAMILIES: &[Family] = &[
+    Family::gauge(
+        "offsetwatch_up",
+        &[],
+        "1 if the latest poll reached the cluster and is fresh, else 0. \
+         Kafka is polled in the background, so values can be one poll interval plus one poll old.",
+        |view, out| out.put(&[], view.report.cluster.is_some() && !view.stale),
+    )
+    .lasting(),
+    Family::gauge(
+        "offsetwatch_source_up",
+        &["source"],
+        "1 if the source was read completely, else 0. Absent if it is switched off.",
+        |view, out| {
+            for (source, health) in &view.report.sources {
+                out.put(&[source.as_str().into()], health.problem.is_none() && !view.stale);
+            }
+        },
+    )
+    .lasting(),
+    Family::gauge(
+        "offsetwatch_source_last_success_timestamp_seconds",
+        &["source"],
+        "When the source was last read completely.",
+        |view, out| {
+            for (source, health) in &view.report.sources {
+                out.put_some(&[source.as_str().into()], health.last_success);
+            }
+        },
+    )
+    .lasting(),
+    Family::gauge(
+        "offsetwatch_offsets_log_lag_offsets",
+        &[],
+        "Offsets of __consumer_offsets that the tail has yet to read.",
+        |view, out| {
+            out.put_some(&[], view.report.tail_lag);
+        },
+    ),
+];

@@ -1,0 +1,127 @@
+//! Commits, lag and members, under kafka_exporter's names.
+
+use crate::metrics::catalogue::{Family, Kind, View};
+use crate::metrics::writer::{Samples, Value};
+use crate::model::Storage::{self, Kafka, Zookeeper};
+use crate::model::{Granularity, Known, PartitionReport, PositionReport};
+
+const GROUP: &[&str] = &["consumergroup"];
+const TOPIC: &[&str] = &["consumergroup", "topic"];
+const PARTITION: &[&str] = &["consumergroup", "partition", "topic"];
+
+pub const FAMILIES: &[Family] = &[
+    Family::gauge(
+        "kafka_consumergroup_current_offset",
+        PARTITION,
+        "The committed offset. Absent without a commit.",
+        |view, out| {
+            each_partition(view, out, Kafka, commit);
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_current_offset_sum",
+        TOPIC,
+        "The sum of the committed offsets.",
+        |view, out| {
+            each_topic(view, out, Kafka, |position| position.sum(commit));
+        },
+    )
+    .of_kind(Kind::Untyped),
+    Family::gauge(
+        "kafka_consumergroup_lag",
+        PARTITION,
+        "Offsets between the commit and the log end. Never negative.",
+        |view, out| {
+            each_partition(view, out, Kafka, PartitionReport::lag);
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_lag_sum",
+        TOPIC,
+        "The lag of all committed partitions. Absent if one of them is unknown.",
+        |view, out| {
+            each_topic(view, out, Kafka, |position| position.sum(PartitionReport::lag));
+        },
+    )
+    .of_kind(Kind::Untyped),
+    Family::gauge("kafka_consumergroup_members", GROUP, "Members of the group.", |view, out| {
+        members(view, out, Kafka)
+    }),
+    Family::gauge(
+        "kafka_consumergroupzookeeper_current_offset",
+        PARTITION,
+        "The offset held in ZooKeeper.",
+        |view, out| {
+            each_partition(view, out, Zookeeper, commit);
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroupzookeeper_lag_zookeeper",
+        PARTITION,
+        "Offsets between the one held in ZooKeeper and the log end. Never negative.",
+        |view, out| {
+            each_partition(view, out, Zookeeper, PartitionReport::lag);
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroupzookeeper_lag_sum",
+        TOPIC,
+        "The lag of all partitions with an offset in ZooKeeper. Absent if one of them is unknown.",
+        |view, out| {
+            each_topic(view, out, Zookeeper, |position| position.sum(PartitionReport::lag));
+        },
+    )
+    .of_kind(Kind::Untyped),
+    Family::gauge(
+        "kafka_consumergroupzookeeper_members",
+        GROUP,
+        "Consumers registered in ZooKeeper.",
+        |view, out| members(view, out, Zookeeper),
+    ),
+    Family::gauge(
+        "kafka_consumergroupzookeeper_owned_partitions",
+        TOPIC,
+        "Partitions that have an owner in ZooKeeper.",
+        |view, out| {
+            each_topic(view, out, Zookeeper, |position| position.owned);
+        },
+    ),
+];
+
+fn commit(partition: &PartitionReport) -> Known<i64> {
+    partition.commit.map(|offset| offset.0)
+}
+
+fn each_partition(
+    view: &View<'_>,
+    out: &mut Samples<'_>,
+    storage: Storage,
+    value: fn(&PartitionReport) -> Known<i64>,
+) {
+    if view.granularity == Granularity::Topic {
+        return;
+    }
+    for (group, position) in view.positions().filter(|(group, _)| group.key.storage == storage) {
+        for partition in &position.partitions {
+            let labels = [(&group.key.name).into(), partition.partition.into(), (&position.topic).into()];
+            out.put_some(&labels, value(partition).ok());
+        }
+    }
+}
+
+fn each_topic<V: Into<Value>>(
+    view: &View<'_>,
+    out: &mut Samples<'_>,
+    storage: Storage,
+    value: impl Fn(&PositionReport) -> Option<V>,
+) {
+    for (group, position) in view.positions().filter(|(group, _)| group.key.storage == storage) {
+        out.put_some(&[(&group.key.name).into(), (&position.topic).into()], value(position));
+    }
+}
+
+fn members(view: &View<'_>, out: &mut Samples<'_>, storage: Storage) {
+    for group in view.report.groups.iter().filter(|group| group.key.storage == storage) {
+        out.put_some(&[(&group.key.name).into()], group.status.as_ref().map(|status| status.members));
+    }
+}

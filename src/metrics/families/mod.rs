@@ -1,0 +1,23 @@
+//! The families that are written from a report, by section of the reference page.
+
+mod cluster;
+mod health;
+mod lag;
+mod risk;
+
+use super::catalogue::{Family, View};
+use crate::model::{GroupReport, PositionReport};
+
+pub const SECTIONS: &[(&str, &[Family])] = &[
+    ("Consumer risk", risk::FAMILIES),
+    ("Consumer lag", lag::FAMILIES),
+    ("Brokers, topics and partitions", cluster::FAMILIES),
+    ("Sources", health::FAMILIES),
+];
+
+impl<'a> View<'a> {
+    /// Every group on every topic.
+    fn positions(&self) -> impl Iterator<Item = (&'a GroupReport, &'a PositionReport)> + use<'a> {
+        self.report.groups.iter().flat_map(|group| group.topics.iter().map(move |position| (group, position)))
+    }
+}

@@ -1,0 +1,232 @@
+//! How close each group is to losing its place.
+
+use std::collections::BTreeMap;
+
+use crate::metrics::catalogue::{Family, View};
+use crate::metrics::writer::{Label, Samples, Value};
+use crate::model::{Granularity, GroupReport, Known, PartitionReport, PositionReport, Spelled, Unknown};
+
+pub const GROUP: &[&str] = &["consumergroup", "storage?"];
+pub const TOPIC: &[&str] = &["consumergroup", "storage?", "topic"];
+pub const PARTITION: &[&str] = &["consumergroup", "storage?", "topic", "partition?"];
+
+pub const FAMILIES: &[Family] = &[
+    Family::gauge(
+        "kafka_consumergroup_offset_expiry_timestamp_seconds",
+        PARTITION,
+        "When the broker may delete the commit; per topic, the soonest. Absent while no clock runs.",
+        |view, out| by_granularity(view, out, None, |partition| Ok(partition.expiry.at), Ord::min),
+    )
+    .lasting(),
+    Family::gauge(
+        "kafka_consumergroup_offset_expiry_info",
+        &["consumergroup", "storage?", "topic", "rule", "basis"],
+        "Always 1. The rule behind the soonest deadline, and how sure that deadline is.",
+        |view, out| {
+            for (group, position) in view.positions() {
+                let expiry = if view.stale { position.expiry().last_known() } else { position.expiry() };
+                put_position(
+                    out,
+                    group,
+                    position,
+                    &[expiry.rule.as_str().into(), expiry.basis.as_str().into()],
+                    Some(true),
+                );
+            }
+        },
+    )
+    .lasting(),
+    Family::gauge(
+        "kafka_consumergroup_offset_retention_seconds",
+        GROUP,
+        "How long the group's coordinator keeps committed offsets.",
+        |view, out| {
+            each_group(view, out, |group| group.offsets_retention);
+        },
+    )
+    .lasting(),
+    Family::gauge(
+        "kafka_consumergroup_last_commit_timestamp_seconds",
+        TOPIC,
+        "The time of the newest commit, from __consumer_offsets.",
+        |view, out| {
+            each_position(view, out, |position| position.last_commit);
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_retention_headroom_seconds",
+        &["consumergroup", "storage?", "topic", "partition?", "limit"],
+        "Time until retention may delete the oldest unread record, negative once it may; per topic, the least. \
+         A safe bound for the time limit, an estimate for the size limit. Absent when nothing unread is at risk.",
+        |view, out| {
+            by_granularity(view, out, Some("time"), |partition| partition.time_headroom, Ord::min);
+            let at_write_rate =
+                |partition: &PartitionReport| Ok(partition.size_headroom?.and_then(|headroom| headroom.time));
+            by_granularity(view, out, Some("size"), at_write_rate, Ord::min);
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_retention_headroom_bytes",
+        PARTITION,
+        "Estimated bytes that may be written to a partition until size retention reaches its oldest unread record; per topic, the least.",
+        |view, out| {
+            by_granularity(
+                view,
+                out,
+                None,
+                |partition| Ok(partition.size_headroom?.map(|headroom| headroom.bytes)),
+                Ord::min,
+            )
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_lag_seconds",
+        PARTITION,
+        "Age of the oldest unread record, 0 when caught up; per topic, the largest. Within one poll interval or 2%.",
+        |view, out| by_granularity(view, out, None, |partition| partition.time_lag.map(Some), Ord::max),
+    ),
+    Family::gauge(
+        "kafka_consumergroup_offset_below_log_start",
+        PARTITION,
+        "Offsets by which the commit lies below the log start, or 0; per topic, the sum.",
+        |view, out| {
+            by_granularity(
+                view,
+                out,
+                None,
+                |partition| partition.below_start().map(Some),
+                i64::saturating_add,
+            )
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_offset_beyond_log_end",
+        PARTITION,
+        "Offsets by which the commit lies beyond the log end, or 0; per topic, the sum.",
+        |view, out| {
+            by_granularity(view, out, None, |partition| partition.beyond_end().map(Some), i64::saturating_add)
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_uncommitted_partitions",
+        TOPIC,
+        "Partitions with no commit, where the reset policy would apply.",
+        |view, out| {
+            each_position(view, out, |position| position.uncommitted);
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_unknown_partitions",
+        &["consumergroup", "storage?", "topic", "value", "reason"],
+        "Committed partitions whose lag, time lag or headroom could not be had, and why. Only while above 0.",
+        unknown_partitions,
+    ),
+    Family::gauge(
+        "kafka_consumergroup_info",
+        &["consumergroup", "storage?", "state", "protocol", "coordinator?"],
+        "Always 1. The group's state, its kind, and its coordinator's broker id.",
+        |view, out| {
+            for GroupReport { key, status, .. } in &view.report.groups {
+                let Some(status) = status else { continue };
+                let (state, protocol) = (&*status.state, status.protocol.as_str());
+                out.put(
+                    &[
+                        (&key.name).into(),
+                        key.storage.into(),
+                        state.into(),
+                        protocol.into(),
+                        status.coordinator.into(),
+                    ],
+                    true,
+                );
+            }
+        },
+    ),
+];
+
+pub fn each_group<V: Into<Value>>(
+    view: &View<'_>,
+    out: &mut Samples<'_>,
+    value: impl Fn(&GroupReport) -> Option<V>,
+) {
+    for group in &view.report.groups {
+        out.put_some(&[(&group.key.name).into(), group.key.storage.into()], value(group));
+    }
+}
+
+pub fn each_position<V: Into<Value>>(
+    view: &View<'_>,
+    out: &mut Samples<'_>,
+    value: impl Fn(&PositionReport) -> Option<V>,
+) {
+    for (group, position) in view.positions() {
+        put_position(out, group, position, &[], value(position));
+    }
+}
+
+/// Writes a sample with the labels of a group and topic, followed by at most two `more`.
+pub fn put_position(
+    out: &mut Samples<'_>,
+    group: &GroupReport,
+    position: &PositionReport,
+    more: &[Label<'_>],
+    value: Option<impl Into<Value>>,
+) {
+    let mut labels = [
+        (&group.key.name).into(),
+        group.key.storage.into(),
+        (&position.topic).into(),
+        Label::Absent,
+        Label::Absent,
+    ];
+    labels[3..3 + more.len()].copy_from_slice(more);
+    out.put_some(&labels[..3 + more.len()], value);
+}
+
+/// Writes a value for each partition, or merged for each topic.
+pub fn by_granularity<V: Into<Value>>(
+    view: &View<'_>,
+    out: &mut Samples<'_>,
+    limit: Option<&str>,
+    value: impl Fn(&PartitionReport) -> Known<Option<V>>,
+    merge: fn(V, V) -> V,
+) {
+    let count = 1 + usize::from(limit.is_some());
+    for (group, position) in view.positions() {
+        if view.granularity == Granularity::Partition {
+            for partition in &position.partitions {
+                let more = [partition.partition.into(), limit.into()];
+                put_position(out, group, position, &more[..count], value(partition).ok().flatten());
+            }
+        } else {
+            put_position(
+                out,
+                group,
+                position,
+                &[Label::Absent, limit.into()][..count],
+                position.combine(&value, merge),
+            );
+        }
+    }
+}
+
+fn unknown_partitions(view: &View<'_>, out: &mut Samples<'_>) {
+    for (group, position) in view.positions() {
+        let mut counts: BTreeMap<(&str, Unknown), usize> = BTreeMap::new();
+        for partition in &position.partitions {
+            let headroom = partition.time_headroom.err().or(partition.size_headroom.err());
+            for (value, reason) in [
+                ("lag", partition.lag().err()),
+                ("time_lag", partition.time_lag.err()),
+                ("headroom", headroom),
+            ] {
+                if let Some(reason) = reason {
+                    *counts.entry((value, reason)).or_default() += 1;
+                }
+            }
+        }
+        for ((value, reason), count) in counts {
+            put_position(out, group, position, &[value.into(), reason.as_str().into()], Some(count));
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The metrics: one catalogue, a text writer for the large families, and the scrape's body.
+
+mod catalogue;
+mod deflate;
+mod exposition;
+mod families;
+mod own;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use exposition::{Rendered, scrape};
+pub use own::{ClusterMetrics, ProcessMetrics};

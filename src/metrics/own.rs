@@ -1,0 +1,123 @@
+//! The exporter's own counters and histograms, which the `prometheus` crate holds.
+
+use prometheus::core::Collector;
+use prometheus::{
+    Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGaugeVec, Opts, Registry, Result,
+};
+
+use super::catalogue::{Kind, Metric};
+use crate::model::{ClusterSettings, RequestObserver};
+
+const fn counter(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Metric {
+    Metric::gauge(name, labels, help).of_kind(Kind::Counter)
+}
+
+macro_rules! catalogue {
+    ($($constant:ident = $metric:expr;)+) => {
+        $(const $constant: Metric = $metric;)+
+        #[cfg(test)]
+        pub const METRICS: &[Metric] = &[$($constant),+];
+    };
+}
+
+catalogue! {
+    BUILD = Metric::gauge("offsetwatch_build_info", &["version"], "Always 1.");
+    COMPATIBLE_BUILD = Metric::gauge(
+        "kafka_exporter_build_info",
+        &["branch", "goarch", "goos", "goversion", "revision", "tags", "version"],
+        "Always 1. Kept for queries written for kafka_exporter; tags is offsetwatch.",
+    );
+    POLL_INTERVAL = Metric::gauge("offsetwatch_poll_interval_seconds", &[], "The time between two polls.");
+    POLL_DURATION = Metric::gauge("offsetwatch_poll_duration_seconds", &[], "How long polls take, from the first request to the published report.")
+        .of_kind(Kind::Histogram);
+    POLLER_RESTARTS = counter("offsetwatch_poller_restarts_total", &[], "Times that the poller panicked and was started again.");
+    REQUESTS = counter("offsetwatch_requests_total", &["api"], "Requests sent to brokers, not counting the tail's.");
+    REQUEST_ERRORS = counter("offsetwatch_request_errors_total", &["api"], "Requests that failed as a whole: no connection, no answer in time, or a refusal.");
+    TIME_LOOKUPS = counter("offsetwatch_time_lookups_total", &[], "Records looked up by timestamp.");
+    TAIL_RECORDS = counter("offsetwatch_offsets_log_records_total", &[], "Records read from __consumer_offsets.");
+    TAIL_UNDECODABLE = counter("offsetwatch_offsets_log_undecodable_records_total", &[], "Records of __consumer_offsets skipped for an unknown or broken layout.");
+    BAD_ZNODES = counter("offsetwatch_zookeeper_bad_nodes_total", &[], "Reads of ZooKeeper offset nodes whose name or content is not a number.");
+}
+
+const POLL_BUCKETS: &[f64] = &[0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0];
+
+fn options(metric: &Metric) -> Opts {
+    Opts::new(metric.name, metric.help)
+}
+
+fn register<C: Collector + Clone + 'static>(registry: &Registry, collector: Result<C>) -> Result<C> {
+    let collector = collector?;
+    registry.register(Box::new(collector.clone()))?;
+    Ok(collector)
+}
+
+/// What there is one of per process.
+pub struct ProcessMetrics {
+    pub registry: Registry,
+}
+
+impl ProcessMetrics {
+    pub fn new() -> Result<Self> {
+        let registry = Registry::new();
+        let version = env!("CARGO_PKG_VERSION");
+        let info = |metric: &Metric| register(&registry, IntGaugeVec::new(options(metric), metric.labels));
+        info(&BUILD)?.get_metric_with_label_values(&[version])?.set(1);
+        info(&COMPATIBLE_BUILD)?
+            .get_metric_with_label_values(&["", "", "", "", "", "offsetwatch", version])?
+            .set(1);
+        #[cfg(target_os = "linux")]
+        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        Ok(Self { registry })
+    }
+}
+
+/// What there is one of per cluster.
+#[derive(Clone)]
+pub struct ClusterMetrics {
+    pub registry: Registry,
+    pub poll_duration: Histogram,
+    pub poller_restarts: IntCounter,
+    pub time_lookups: IntCounter,
+    pub tail_records: IntCounter,
+    pub tail_undecodable: IntCounter,
+    pub bad_znodes: IntCounter,
+    requests: IntCounterVec,
+    request_errors: IntCounterVec,
+}
+
+impl ClusterMetrics {
+    pub fn new(settings: &ClusterSettings) -> Result<Self> {
+        let registry = Registry::new();
+        let options =
+            |metric: &Metric| options(metric).const_labels(settings.labels.iter().cloned().collect());
+        let counter = |metric: &Metric| register(&registry, IntCounter::with_opts(options(metric)));
+        let by_label =
+            |metric: &Metric| register(&registry, IntCounterVec::new(options(metric), metric.labels));
+        register(&registry, Gauge::with_opts(options(&POLL_INTERVAL)))?
+            .set(settings.poll.interval.as_secs_f64());
+        let duration = HistogramOpts::from(options(&POLL_DURATION)).buckets(POLL_BUCKETS.to_vec());
+        Ok(Self {
+            poll_duration: register(&registry, Histogram::with_opts(duration))?,
+            poller_restarts: counter(&POLLER_RESTARTS)?,
+            time_lookups: counter(&TIME_LOOKUPS)?,
+            tail_records: counter(&TAIL_RECORDS)?,
+            tail_undecodable: counter(&TAIL_UNDECODABLE)?,
+            bad_znodes: counter(&BAD_ZNODES)?,
+            requests: by_label(&REQUESTS)?,
+            request_errors: by_label(&REQUEST_ERRORS)?,
+            registry,
+        })
+    }
+}
+
+impl RequestObserver for ClusterMetrics {
+    fn sent(&self, api: &'static str, requests: usize) {
+        self.requests.with_label_values(&[api]).inc_by(requests as u64);
+        // Starting at zero lets `increase` see the first error.
+        self.request_errors.with_label_values(&[api]);
+    }
+
+    fn failed(&self, api: &'static str) {
+        self.request_errors.with_label_values(&[api]).inc();
+    }
+}

@@ -1,0 +1,130 @@
+//! Writes samples in Prometheus's text format.
+
+use super::catalogue::Metric;
+use super::deflate::Deflater;
+use crate::model::{BrokerId, GroupName, Offset, PartitionId, Span, Storage, Timestamp, TopicName};
+
+#[derive(Clone, Copy)]
+pub enum Label<'a> {
+    Text(&'a str),
+    Number(i64),
+    /// The series does not carry this label.
+    Absent,
+}
+
+#[derive(Clone, Copy)]
+pub enum Value {
+    Whole(i64),
+    /// Milliseconds, written as seconds.
+    Millis(i64),
+}
+
+macro_rules! conversions {
+    ($($from:ty => $to:ty: |$item:ident| $body:expr;)+) => {$(
+        impl<'a> From<$from> for $to {
+            fn from($item: $from) -> Self {
+                $body
+            }
+        }
+    )+};
+}
+
+conversions! {
+    &'a str => Label<'a>: |text| Self::Text(text);
+    &'a GroupName => Label<'a>: |name| Self::Text(name);
+    &'a TopicName => Label<'a>: |name| Self::Text(name);
+    PartitionId => Label<'a>: |id| Self::Number(id.0.into());
+    BrokerId => Label<'a>: |id| Self::Number(id.0.into());
+    Storage => Label<'a>: |storage| if storage == Storage::Kafka { Self::Absent } else { Self::Text("zookeeper") };
+    i64 => Value: |number| Self::Whole(number);
+    usize => Value: |count| Self::Whole(i64::try_from(count).unwrap_or(i64::MAX));
+    bool => Value: |flag| Self::Whole(flag.into());
+    Offset => Value: |offset| Self::Whole(offset.0);
+    BrokerId => Value: |id| Self::Whole(id.0.into());
+    Span => Value: |span| Self::Millis(span.0);
+    Timestamp => Value: |time| Self::Millis(time.0);
+}
+
+impl<'a, T: Into<Label<'a>>> From<Option<T>> for Label<'a> {
+    fn from(label: Option<T>) -> Self {
+        label.map_or(Self::Absent, Into::into)
+    }
+}
+
+/// The samples of one family.
+pub struct Samples<'a> {
+    name: &'static str,
+    labels: Vec<&'static str>,
+    /// The cluster's own labels, each followed by a comma.
+    constant: &'a [u8],
+    out: &'a mut Deflater,
+}
+
+impl<'a> Samples<'a> {
+    pub fn new(metric: &Metric, constant: &'a [u8], out: &'a mut Deflater) -> Self {
+        Self { name: metric.name, labels: metric.label_names().collect(), constant, out }
+    }
+
+    /// Writes one sample. `labels` are in the catalogue's order.
+    pub fn put(&mut self, labels: &[Label<'_>], value: impl Into<Value>) {
+        debug_assert_eq!(labels.len(), self.labels.len(), "labels of {}", self.name);
+        let line = self.out.buffer();
+        line.extend_from_slice(self.name.as_bytes());
+        line.push(b'{');
+        for (name, label) in self.labels.iter().zip(labels) {
+            write_label(line, name, *label);
+        }
+        line.extend_from_slice(self.constant);
+        // What comes off is the last comma, or else the opening brace.
+        if line.pop() == Some(b',') {
+            line.push(b'}');
+        }
+        line.push(b' ');
+        write_value(line, value.into());
+        line.push(b'\n');
+    }
+
+    /// Writes one sample if its value is known.
+    pub fn put_some(&mut self, labels: &[Label<'_>], value: Option<impl Into<Value>>) {
+        if let Some(value) = value {
+            self.put(labels, value);
+        }
+    }
+}
+
+/// Appends `name="value",`.
+pub fn write_label(line: &mut Vec<u8>, name: &str, label: Label<'_>) {
+    let mut digits = itoa::Buffer::new();
+    let text = match label {
+        Label::Text(text) => text,
+        Label::Number(number) => digits.format(number),
+        Label::Absent => return,
+    };
+    line.extend_from_slice(name.as_bytes());
+    line.extend_from_slice(b"=\"");
+    let mut rest = text.as_bytes();
+    while let Some(at) = rest.iter().position(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
+        line.extend_from_slice(&rest[..at]);
+        line.extend_from_slice(&[b'\\', if rest[at] == b'\n' { b'n' } else { rest[at] }]);
+        rest = &rest[at + 1..];
+    }
+    line.extend_from_slice(rest);
+    line.extend_from_slice(b"\",");
+}
+
+fn write_value(line: &mut Vec<u8>, value: Value) {
+    let mut digits = itoa::Buffer::new();
+    let millis = match value {
+        Value::Whole(number) => return line.extend_from_slice(digits.format(number).as_bytes()),
+        Value::Millis(millis) => millis,
+    };
+    if millis < 0 {
+        line.push(b'-');
+    }
+    let (seconds, fraction) = (millis.unsigned_abs() / 1000, millis.unsigned_abs() % 1000);
+    line.extend_from_slice(digits.format(seconds).as_bytes());
+    if fraction != 0 {
+        line.push(b'.');
+        line.extend_from_slice(digits.format(1000 + fraction)[1..].trim_end_matches('0').as_bytes());
+    }
+}

@@ -1,0 +1,76 @@
+//! What the offsets topic holds that no API tells. It has one entry per live key.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{FastMap, GroupName, Offset, PartitionId, Timestamp, TopicName};
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    /// How far each partition of the offsets topic has been read.
+    pub partitions: Vec<TailPosition>,
+    pub groups: FastMap<GroupName, GroupLedger>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TailPosition {
+    pub next: Offset,
+    /// Until the end has been reached once, entries may be history.
+    pub replayed: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct GroupLedger {
+    pub commits: FastMap<TopicName, BTreeMap<PartitionId, CommitRecord>>,
+    pub classic: Option<ClassicRecord>,
+    /// Whether the group exists as a KIP-848 or streams group.
+    pub modern: bool,
+    pub members: FastMap<String, MemberRecord>,
+    /// The topics that the broker resolved each subscribed pattern to.
+    pub patterns: FastMap<String, Vec<TopicName>>,
+    /// A streams topology's source topics.
+    pub sources: Vec<TopicName>,
+}
+
+impl GroupLedger {
+    pub fn is_empty(&self) -> bool {
+        self.commits.is_empty()
+            && self.classic.is_none()
+            && !self.modern
+            && self.members.is_empty()
+            && self.patterns.is_empty()
+            && self.sources.is_empty()
+    }
+
+    /// What a KIP-848 or streams group subscribes to, as its coordinator sees it.
+    pub fn modern_subscription(&self) -> BTreeSet<&str> {
+        let sources = if self.members.is_empty() { &[] } else { self.sources.as_slice() };
+        let subscribed = self.members.values().flat_map(|member| {
+            let resolved = member.pattern.as_ref().and_then(|pattern| self.patterns.get(pattern));
+            member.topics.iter().chain(resolved.into_iter().flatten())
+        });
+        subscribed.chain(sources).map(|topic| &**topic).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CommitRecord {
+    pub offset: Offset,
+    pub committed_at: Timestamp,
+    /// An expiry time stored with the commit.
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClassicRecord {
+    /// The layout's version. Below 2 it has no room for `state_since`.
+    pub version: i16,
+    pub members: usize,
+    pub state_since: Option<Timestamp>,
+    pub written_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct MemberRecord {
+    pub topics: Vec<TopicName>,
+    pub pattern: Option<String>,
+}

@@ -1,0 +1,195 @@
+//! The outcome of one assessment. Metrics, pages and commands only present it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{
+    BrokerId, Configs, Cycle, GroupKey, Known, Offset, PartitionId, Protocol, Source, Span, Timestamp, Topic,
+    TopicName, Unknown, spelled,
+};
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// Absent when no broker answered.
+    pub cluster: Option<Arc<Cycle>>,
+    pub configs: Arc<Configs>,
+    pub groups: Vec<GroupReport>,
+    pub sources: BTreeMap<Source, SourceHealth>,
+    /// Offsets of the offsets topic that the tail has yet to read.
+    pub tail_lag: Option<i64>,
+}
+
+impl Report {
+    /// The topics that pass the filters.
+    pub fn topics(&self) -> impl Iterator<Item = (&TopicName, &Topic)> {
+        self.cluster.iter().flat_map(|cycle| &cycle.topics).filter(|(_, topic)| topic.selected)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SourceHealth {
+    /// The first thing that was missing, in words.
+    pub problem: Option<String>,
+    pub last_success: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+pub struct GroupReport {
+    pub key: GroupKey,
+    /// Absent when the group could not be described.
+    pub status: Option<GroupStatus>,
+    /// The coordinator's setting.
+    pub offsets_retention: Option<Span>,
+    pub topics: Vec<PositionReport>,
+}
+
+#[derive(Debug)]
+pub struct GroupStatus {
+    pub state: Arc<str>,
+    pub protocol: Protocol,
+    pub coordinator: Option<BrokerId>,
+    pub members: usize,
+}
+
+/// One group on one topic.
+#[derive(Debug)]
+pub struct PositionReport {
+    pub topic: TopicName,
+    /// The partitions that have a commit, in order.
+    pub partitions: Vec<PartitionReport>,
+    pub uncommitted: Option<usize>,
+    /// Partitions that are assigned to a member.
+    pub owned: Option<usize>,
+    pub last_commit: Option<Timestamp>,
+}
+
+impl PositionReport {
+    /// The soonest deadline. It is only as sure as the least sure of the partitions.
+    pub fn expiry(&self) -> Expiry {
+        let all = || self.partitions.iter().map(|partition| partition.expiry);
+        let Some(soonest) = all().min_by_key(|one| (one.at.is_none(), one.at, one.rule == Rule::None)) else {
+            return Expiry::NEVER;
+        };
+        let least_sure = all().map(|one| one.basis).max().unwrap_or(soonest.basis);
+        let basis = match (soonest.at, least_sure) {
+            (None, _) => least_sure,
+            // Another partition may expire sooner than the one shown.
+            (Some(_), Basis::UpperBound | Basis::Unknown) => Basis::UpperBound,
+            (Some(_), Basis::Exact | Basis::LowerBound) => soonest.basis,
+        };
+        Expiry { basis, ..soonest }
+    }
+
+    /// The sum over all partitions, or nothing if one is unknown.
+    pub fn sum(&self, value: impl Fn(&PartitionReport) -> Known<i64>) -> Option<i64> {
+        self.combine(|partition| value(partition).map(Some), i64::saturating_add)
+    }
+
+    /// Combines the partitions that a value applies to, or gives nothing if one is unknown.
+    pub fn combine<T>(
+        &self,
+        value: impl Fn(&PartitionReport) -> Known<Option<T>>,
+        merge: impl Fn(T, T) -> T,
+    ) -> Option<T> {
+        let mut combined = None;
+        for partition in &self.partitions {
+            combined = match (combined, value(partition).ok()?) {
+                (Some(so_far), Some(next)) => Some(merge(so_far, next)),
+                (so_far, next) => so_far.or(next),
+            };
+        }
+        combined
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct PartitionReport {
+    pub partition: PartitionId,
+    pub commit: Known<Offset>,
+    pub start: Known<Offset>,
+    pub end: Known<Offset>,
+    pub time_lag: Known<Span>,
+    /// `None` when nothing unread is at risk.
+    pub time_headroom: Known<Option<Span>>,
+    pub size_headroom: Known<Option<SizeHeadroom>>,
+    pub expiry: Expiry,
+}
+
+impl PartitionReport {
+    /// A commit that could not be read. Its deadline still runs.
+    pub fn unreadable(partition: PartitionId, reason: Unknown, expiry: Expiry) -> Self {
+        Self {
+            partition,
+            commit: Err(reason),
+            start: Err(reason),
+            end: Err(reason),
+            time_lag: Err(reason),
+            time_headroom: Err(reason),
+            size_headroom: Err(reason),
+            expiry,
+        }
+    }
+
+    pub fn lag(&self) -> Known<i64> {
+        Ok(self.end?.past(self.commit?))
+    }
+
+    pub fn below_start(&self) -> Known<i64> {
+        Ok(self.start?.past(self.commit?))
+    }
+
+    pub fn beyond_end(&self) -> Known<i64> {
+        Ok(self.commit?.past(self.end?))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SizeHeadroom {
+    pub bytes: i64,
+    /// At the current write rate; absent while nothing is written.
+    pub time: Option<Span>,
+}
+
+/// When the broker may delete a commit, by which rule, and how sure that is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Expiry {
+    pub at: Option<Timestamp>,
+    pub rule: Rule,
+    pub basis: Basis,
+}
+
+impl Expiry {
+    pub const NEVER: Self = Self { at: None, rule: Rule::None, basis: Basis::Exact };
+
+    pub fn unknown(rule: Rule) -> Self {
+        Self { at: None, rule, basis: Basis::Unknown }
+    }
+
+    /// What can still be said once the group can no longer be read.
+    pub fn last_known(self) -> Self {
+        match self.at {
+            Some(_) => Self { basis: self.basis.max(Basis::LowerBound), ..self },
+            None => Self::unknown(self.rule),
+        }
+    }
+}
+
+spelled! {
+    Rule {
+        None = "none",
+        EmptySince = "empty_since",
+        LastCommit = "last_commit",
+        Unsubscribed = "unsubscribed",
+        Explicit = "explicit",
+    }
+}
+
+spelled! {
+    /// From the most sure to the least.
+    Basis {
+        Exact = "exact",
+        LowerBound = "lower_bound",
+        UpperBound = "upper_bound",
+        Unknown = "unknown",
+    }
+}

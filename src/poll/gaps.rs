@@ -1,0 +1,35 @@
+//! Puts into words what a source failed to read.
+
+use crate::kafka::wire::{Question, WireError};
+use crate::model::{BrokerId, Known, Unknown};
+
+/// The first thing that went wrong. Later ones tend to follow from it.
+#[derive(Debug, Default)]
+pub struct Gaps(Option<String>);
+
+impl Gaps {
+    /// Notes that `what` is unknown. `right` is the ACL that would let us read it.
+    pub fn note(&mut self, reason: Unknown, right: &str, what: impl FnOnce() -> String) {
+        self.0.get_or_insert_with(|| match reason {
+            Unknown::Denied => format!("{}: denied; it needs {right}", what()),
+            _ => format!("{}: {}", what(), reason.explain()),
+        });
+    }
+
+    /// Notes a question that failed as a whole, and leaves the reason.
+    pub fn answer<Q: Question>(
+        &mut self,
+        broker: BrokerId,
+        _question: &Q,
+        answer: Result<Q::Answer, WireError>,
+    ) -> Known<Q::Answer> {
+        answer.map_err(|error| {
+            self.0.get_or_insert_with(|| format!("{} on broker {broker}: {error}", Q::API));
+            error.reason()
+        })
+    }
+
+    pub fn into_health(self) -> Result<(), String> {
+        self.0.map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,96 @@
+//! Log starts, ends and sizes: one question to each leader.
+
+use std::collections::BTreeMap;
+
+use super::gaps::Gaps;
+use crate::kafka::wire::{Brokers, ListOffsets, LogSizes, OffsetQuery, Question, Target};
+use crate::model::{BrokerId, Known, Partition, PartitionId, TopicName, Topics, Unknown};
+
+/// Reads `query` for the partitions that `wanted` picks.
+pub async fn read_offsets(
+    brokers: &mut Brokers,
+    topics: &mut Topics,
+    query: OffsetQuery,
+    wanted: impl Fn(&TopicName, PartitionId, &Partition) -> bool + Send,
+    gaps: &mut Gaps,
+) {
+    let targets = by_leader(topics, query, wanted).into_iter();
+    for (broker, question, answer) in
+        brokers.ask_each(targets.map(|(id, list)| (id, ListOffsets(list)))).await
+    {
+        let answers = gaps.answer(broker, &question, answer);
+        store(topics, &question.0, answers, |partition, found| {
+            let offset = found.and_then(|found| found.ok_or(Unknown::BrokerError)).map(|found| found.offset);
+            match query {
+                OffsetQuery::Start => partition.start = offset,
+                OffsetQuery::End => partition.end = offset,
+                OffsetQuery::Stable => partition.stable = offset,
+                OffsetQuery::From(_) => {}
+            }
+        });
+    }
+}
+
+pub async fn read_sizes(
+    brokers: &mut Brokers,
+    topics: &mut Topics,
+    wanted: impl Fn(&TopicName) -> bool + Send,
+    gaps: &mut Gaps,
+) {
+    let targets = by_leader(topics, (), |topic, _, _| wanted(topic)).into_iter();
+    for (broker, question, answer) in brokers.ask_each(targets.map(|(id, list)| (id, LogSizes(list)))).await {
+        if answer.as_ref().is_err_and(|error| error.reason() == Unknown::Denied) {
+            gaps.note(Unknown::Denied, "Describe on the cluster", || LogSizes::API.into());
+        }
+        let answers = gaps.answer(broker, &question, answer);
+        store(topics, &question.0, answers, |partition, size| partition.size = size);
+    }
+}
+
+/// Notes the first partition whose start or end is missing.
+pub fn note_unread(topics: &Topics, gaps: &mut Gaps) {
+    for (name, topic) in topics.iter().filter(|(_, topic)| topic.selected) {
+        for (id, partition) in topic.numbered() {
+            if let Err(reason) = partition.start.and(partition.end) {
+                return gaps.note(reason, "Describe on the topic", || format!("partition {id} of {name:?}"));
+            }
+        }
+    }
+}
+
+fn by_leader<T: Copy>(
+    topics: &Topics,
+    detail: T,
+    wanted: impl Fn(&TopicName, PartitionId, &Partition) -> bool,
+) -> BTreeMap<BrokerId, Vec<Target<T>>> {
+    let mut targets: BTreeMap<BrokerId, Vec<Target<T>>> = BTreeMap::new();
+    for (name, topic) in topics {
+        for (id, partition) in topic.numbered() {
+            if let Some(leader) = partition.leader.filter(|_| wanted(name, id, partition)) {
+                let target =
+                    Target { topic: name.clone(), partition: id, leader_epoch: partition.epoch, detail };
+                targets.entry(leader).or_default().push(target);
+            }
+        }
+    }
+    targets
+}
+
+fn store<T, A: Copy>(
+    topics: &mut Topics,
+    targets: &[Target<T>],
+    answers: Known<Vec<Known<A>>>,
+    set: impl Fn(&mut Partition, Known<A>),
+) {
+    for (target, answer) in targets.iter().zip(per_target(answers, targets.len())) {
+        let topic = topics.get_mut(&target.topic);
+        if let Some(partition) = topic.and_then(|topic| topic.partitions.get_mut(target.partition.index())) {
+            set(partition, answer);
+        }
+    }
+}
+
+/// A question that failed as a whole failed for each of its targets.
+pub fn per_target<A: Clone>(answers: Known<Vec<Known<A>>>, targets: usize) -> Vec<Known<A>> {
+    answers.unwrap_or_else(|reason| vec![Err(reason); targets])
+}

@@ -1,0 +1,5 @@
+//! The assessment, fed with snapshots that a test makes up and a clock that it moves.
+
+mod expiry;
+mod time;
+pub mod world;

@@ -1,0 +1,206 @@
+//! One topic `t` and one group `g`, as successive polls would find them.
+
+use std::sync::Arc;
+
+use crate::model::*;
+use crate::risk::{Inputs, Settings, TimeSearch, assess, observe_logs};
+
+pub const START: Timestamp = Timestamp(1_800_000_000_000);
+pub const INTERVAL: Span = Span::seconds(15);
+pub const OFFSETS_RETENTION: Span = Span::hours(24);
+pub const RETENTION: Span = Span::hours(168);
+pub const BROKER: BrokerId = BrokerId(0);
+
+pub struct World {
+    pub now: Timestamp,
+    pub cycle: Cycle,
+    pub reachable: bool,
+    pub configs: Configs,
+    pub ledger: Option<Ledger>,
+    pub settings: Settings,
+    pub memory: Memory,
+    /// Each partition's record timestamps, by offset.
+    pub logs: Vec<Vec<Timestamp>>,
+    pub lookups: usize,
+}
+
+fn topic(partitions: usize) -> Topic {
+    let zero = Ok(Offset(0));
+    let partition = Partition {
+        replicas: vec![BROKER],
+        isr: vec![BROKER],
+        start: zero,
+        end: zero,
+        stable: zero,
+        ..Partition::unread(Some(BROKER), Some(Epoch(0)))
+    };
+    Topic { id: None, selected: true, partitions: vec![partition; partitions] }
+}
+
+impl World {
+    pub fn new(partitions: usize) -> Self {
+        let broker = Broker {
+            address: Address { host: "kafka".into(), port: 9092 },
+            generation: Some(Generation::Current),
+        };
+        let retention = RETENTION.0.to_string();
+        let settings = [
+            ("cleanup.policy", "delete"),
+            ("retention.ms", &retention),
+            ("retention.bytes", "-1"),
+            ("offsets.retention.minutes", "1440"),
+        ];
+        let properties = settings.into_iter().map(|(key, value)| (key, Some(value))).collect();
+        Self {
+            now: START,
+            cycle: Cycle {
+                brokers: [(BROKER, broker)].into(),
+                topics: [
+                    ("t".into(), topic(partitions)),
+                    (OFFSETS_TOPIC.into(), Topic { selected: false, ..topic(1) }),
+                ]
+                .into(),
+                has_every_group: true,
+                ..Cycle::default()
+            },
+            reachable: true,
+            configs: Configs {
+                topics: [("t".into(), Ok(TopicConfig::from_properties(&properties)))].into(),
+                brokers: [(BROKER, Ok(BrokerConfig::from_properties(&properties)))].into(),
+            },
+            ledger: None,
+            settings: Settings { interval: INTERVAL, max_lookups: 2000, offsets_retention: None },
+            memory: Memory::default(),
+            logs: vec![Vec::new(); partitions],
+            lookups: 0,
+        }
+    }
+
+    pub fn with_tail(self) -> Self {
+        let partitions = vec![TailPosition { next: Offset(0), replayed: true }];
+        Self { ledger: Some(Ledger { partitions, ..Ledger::default() }), ..self }
+    }
+
+    pub fn partition(&mut self, index: usize) -> &mut Partition {
+        &mut self.cycle.topics.get_mut("t").unwrap().partitions[index]
+    }
+
+    pub fn topic_config(&mut self) -> &mut TopicConfig {
+        self.configs.topics.get_mut("t").unwrap().as_mut().unwrap()
+    }
+
+    pub fn set_generation(&mut self, generation: Generation) {
+        self.cycle.brokers.get_mut(&BROKER).unwrap().generation = Some(generation);
+    }
+
+    /// Appends records with these timestamps.
+    pub fn append(&mut self, partition: usize, timestamps: impl IntoIterator<Item = Timestamp>) {
+        self.logs[partition].extend(timestamps);
+        let end = Ok(Offset(self.logs[partition].len() as i64));
+        (self.partition(partition).end, self.partition(partition).stable) = (end, end);
+    }
+
+    pub fn write(&mut self, partition: usize, count: usize) {
+        self.append(partition, vec![self.now; count]);
+    }
+
+    pub fn group_named(&mut self, name: &str) -> &mut Group {
+        self.cycle.groups.entry(name.into()).or_insert_with(|| Group {
+            coordinator: Some(BROKER),
+            protocol: Protocol::Assign,
+            membership: Ok(Membership::empty()),
+            commits: Ok(Commits::new()),
+        })
+    }
+
+    pub fn group(&mut self) -> &mut Group {
+        self.group_named("g")
+    }
+
+    pub fn ledger_group(&mut self) -> Option<&mut GroupLedger> {
+        self.ledger.as_mut().map(|ledger| ledger.groups.entry("g".into()).or_default())
+    }
+
+    pub fn commit_as(&mut self, group: &str, commit: Commit) {
+        let commits = self.group_named(group).commits.as_mut().unwrap().entry("t".into()).or_default();
+        commits.retain(|known| known.partition != commit.partition);
+        commits.push(commit);
+        commits.sort_by_key(|commit| commit.partition);
+        let record = CommitRecord { offset: commit.offset, committed_at: self.now, expires_at: None };
+        if let Some(ledger) = &mut self.ledger {
+            ledger
+                .groups
+                .entry(group.into())
+                .or_default()
+                .commits
+                .entry("t".into())
+                .or_default()
+                .insert(commit.partition, record);
+        }
+    }
+
+    pub fn commit(&mut self, partition: i32, offset: i64) {
+        self.commit_as(
+            "g",
+            Commit { partition: PartitionId(partition), offset: Offset(offset), epoch: None },
+        );
+    }
+
+    /// Gives the group one member on these topics, or none.
+    pub fn members(&mut self, protocol: Protocol, topics: Option<&[&str]>) {
+        let mut membership =
+            if topics.is_some() { Membership::new("Stable", 1) } else { Membership::empty() };
+        membership.subscribe(topics.unwrap_or_default().iter().copied());
+        let now = Some(self.now);
+        let record =
+            ClassicRecord { version: 3, members: membership.members, state_since: now, written_at: now };
+        if let Some(group) = self.ledger_group() {
+            group.classic = (protocol == Protocol::Classic).then_some(record);
+        }
+        (self.group().protocol, self.group().membership) = (protocol, Ok(membership));
+    }
+
+    pub fn wait(&mut self, span: Span) {
+        self.now = self.now + span;
+    }
+
+    /// Polls one interval from now.
+    pub fn poll(&mut self) -> Report {
+        self.wait(INTERVAL);
+        (self.cycle.started, self.cycle.finished) = (self.now, self.now);
+        let kafka = self.reachable.then(|| Arc::new(self.cycle.clone()));
+        let snapshot = Snapshot { kafka, configs: Arc::new(self.configs.clone()), ..Snapshot::default() };
+        observe_logs(&snapshot, &mut self.memory);
+        let mut search = TimeSearch::plan(&snapshot, &mut self.memory, &self.settings, self.now);
+        self.lookups = 0;
+        while let probes @ [_, ..] = search.next_round(&mut self.memory).as_slice() {
+            for probe in probes {
+                self.lookups += 1;
+                let answer = self.first_from(probe);
+                search.learn(&self.cycle, &mut self.memory, probe, Ok(answer));
+            }
+        }
+        assess(
+            Inputs {
+                snapshot: &snapshot,
+                ledger: self.ledger.as_ref(),
+                settings: &self.settings,
+                now: self.now,
+            },
+            &mut self.memory,
+        )
+    }
+
+    fn first_from(&self, probe: &TimeProbe) -> Option<FoundRecord> {
+        let start = self.cycle.partition("t", probe.at.partition).unwrap().start.unwrap();
+        let mut records = (0..).zip(&self.logs[probe.at.partition.index()]).skip(start.0 as usize);
+        records
+            .find(|(_, time)| **time >= probe.time)
+            .map(|(offset, time)| FoundRecord { offset: Offset(offset), timestamp: *time })
+    }
+
+    /// Polls, and gives the first group on its first topic.
+    pub fn position(&mut self) -> PositionReport {
+        self.poll().groups.remove(0).topics.remove(0)
+    }
+}
