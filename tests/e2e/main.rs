@@ -1,0 +1,11 @@
+//! The built binary against real brokers. Run with `scripts/test`, which fetches them.
+
+mod expiry;
+mod faults;
+mod lag;
+mod lifecycle;
+mod permissions;
+mod prometheus;
+mod retention;
+mod support;
+mod zookeeper;
