@@ -12,6 +12,7 @@ mod metrics;
 mod model;
 mod poll;
 mod risk;
+mod state;
 #[cfg(test)]
 mod testing;
 mod web;

@@ -1,5 +1,6 @@
 //! Wires the modules together: start, the loop, and shutdown.
 
+mod commands;
 mod health;
 mod logging;
 mod serve;
@@ -11,11 +12,14 @@ use crate::cli::{self, Command};
 use crate::config;
 
 pub fn run() -> ExitCode {
+    let command =
+        std::env::args_os().find_map(|argument| argument.into_string().ok().filter(|word| word == "check"));
+    let failure = ExitCode::from(cli::commands::failure_code(command.as_deref()));
     let matches = match cli::parser().try_get_matches() {
         Ok(matches) => matches,
         Err(error) => {
             let _ = error.print();
-            return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+            return if error.use_stderr() { failure } else { ExitCode::SUCCESS };
         }
     };
     let environment = std::env::vars_os()
@@ -27,6 +31,7 @@ pub fn run() -> ExitCode {
             println!("The settings are valid.");
             ExitCode::SUCCESS
         }
+        Ok((Command::Look(look), config)) => commands::run(&look, &config),
         Ok((Command::Serve, config)) => {
             logging::start(config.log);
             serve::run(config).map_or_else(
@@ -39,7 +44,7 @@ pub fn run() -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {error}");
-            ExitCode::FAILURE
+            ExitCode::from(cli::commands::failure_code(matches.subcommand_name()))
         }
     }
 }

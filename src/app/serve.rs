@@ -8,12 +8,14 @@ use futures_util::FutureExt;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
+use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 
 use super::watcher::Watcher;
 use crate::config::Config;
 use crate::metrics::{ClusterMetrics, ProcessMetrics, Rendered};
-use crate::model::{ClusterSettings, Report};
+use crate::model::ClusterSettings;
+use crate::state::StateError;
 use crate::web::{self, ClusterFeed, Published};
 
 /// Whatever has not ended by then is left to the process's exit.
@@ -27,6 +29,8 @@ pub enum ServeError {
     System(#[from] std::io::Error),
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
+    #[error(transparent)]
+    State(#[from] StateError),
 }
 
 pub fn run(config: Config) -> Result<(), ServeError> {
@@ -45,13 +49,17 @@ async fn serve(config: Config) -> Result<(), ServeError> {
     })?;
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
 
-    let metrics = ClusterMetrics::new(&config.cluster)?;
-    let (publish, latest) =
-        watch::channel(Arc::new(Rendered::new(Report::default(), &config.cluster, Instant::now())));
-    let feed = ClusterFeed { latest, registry: metrics.registry.clone() };
-    let router = web::router(Published { clusters: vec![feed], process: ProcessMetrics::new()?.registry });
     let (stop, stopped) = watch::channel(());
-    let watching = tokio::spawn(watch_cluster(config.cluster, metrics, publish, stopped));
+    let (mut clusters, mut watching) = (Vec::new(), JoinSet::new());
+    for settings in config.clusters {
+        let metrics = ClusterMetrics::new(&settings)?;
+        let watcher = Watcher::new(&settings, &metrics)?;
+        let (publish, latest) =
+            watch::channel(Arc::new(Rendered::new(watcher.first_report(), &settings, Instant::now())));
+        clusters.push(ClusterFeed { latest, registry: metrics.registry.clone() });
+        watching.spawn(watch_cluster(watcher, settings, metrics, publish, stopped.clone()));
+    }
+    let router = web::router(Published { clusters, process: ProcessMetrics::new()?.registry });
 
     tokio::select! {
         served = axum::serve(listener, router) => served?,
@@ -60,17 +68,17 @@ async fn serve(config: Config) -> Result<(), ServeError> {
     }
     tracing::info!("shutting down");
     drop(stop);
-    let _ = tokio::time::timeout(SHUTDOWN_PATIENCE, watching).await;
+    let _ = tokio::time::timeout(SHUTDOWN_PATIENCE, watching.join_all()).await;
     Ok(())
 }
 
 async fn watch_cluster(
+    mut watcher: Watcher,
     settings: ClusterSettings,
     metrics: ClusterMetrics,
     publish: watch::Sender<Arc<Rendered>>,
     mut stopped: watch::Receiver<()>,
 ) {
-    let mut watcher = Watcher::new(&settings, &metrics);
     let mut ticks = tokio::time::interval(settings.poll.interval);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -90,7 +98,7 @@ async fn watch_cluster(
         if panicked {
             tracing::error!("the poller panicked and starts afresh; please report this");
             metrics.poller_restarts.inc();
-            watcher = Watcher::new(&settings, &metrics);
+            watcher.restart();
         }
     }
     watcher.stop().await;

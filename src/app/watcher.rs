@@ -12,12 +12,14 @@ use crate::model::{
 };
 use crate::poll::{Poller, now};
 use crate::risk::{self, Inputs, TimeSearch};
+use crate::state::StateError;
 
 /// How long a report waits for ZooKeeper, and for the tail, before it goes out without them.
 const PATIENCE: Duration = Duration::from_secs(1);
 const TAIL_STOP_PATIENCE: Duration = Duration::from_millis(700);
 
 pub struct Watcher {
+    cluster: ClusterSettings,
     poller: Poller,
     tail: Option<Tail>,
     memory: Memory,
@@ -29,10 +31,25 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(settings: &ClusterSettings, metrics: &ClusterMetrics) -> Self {
+    pub fn new(settings: &ClusterSettings, metrics: &ClusterMetrics) -> Result<Self, StateError> {
+        Ok(Self::fresh(settings, metrics))
+    }
+
+    /// What can be said before the first poll.
+    pub fn first_report(&self) -> Report {
+        Report::default()
+    }
+
+    /// Starts over after a panic.
+    pub fn restart(&mut self) {
+        *self = Self::fresh(&self.cluster.clone(), &self.metrics.clone());
+    }
+
+    fn fresh(settings: &ClusterSettings, metrics: &ClusterMetrics) -> Self {
         let observer: Arc<dyn RequestObserver> = Arc::new(metrics.clone());
         let tail = || Tail::new(settings, metrics.tail_records.clone(), metrics.tail_undecodable.clone());
         Self {
+            cluster: settings.clone(),
             poller: Poller::new(settings, &observer, metrics.bad_znodes.clone()),
             tail: settings.tail_offsets_log.then(tail),
             memory: Memory::default(),

@@ -1,5 +1,7 @@
 //! The command line.
 
+pub mod commands;
+
 use clap::{Arg, ArgAction, ArgMatches, Command as Parser};
 
 use crate::config::{ConfigError, Values, flags};
@@ -7,6 +9,7 @@ use crate::config::{ConfigError, Values, flags};
 pub enum Command {
     Serve,
     CheckConfig,
+    Look(commands::Look),
 }
 
 pub struct Invocation {
@@ -23,11 +26,15 @@ pub fn parser() -> Parser {
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .after_help("Every flag is also a key of the config file, and a variable: --poll.interval is OFFSETWATCH_POLL__INTERVAL.")
-        .arg(check)
+        .subcommands(commands::parsers()).arg(check)
         .args(flags::arguments())
 }
 
 pub fn invocation(matches: &ArgMatches) -> Result<Invocation, ConfigError> {
-    let command = if matches.get_flag("config.check") { Command::CheckConfig } else { Command::Serve };
+    let command = if matches.get_flag("config.check") {
+        Command::CheckConfig
+    } else {
+        commands::look(matches).map_or(Command::Serve, Command::Look)
+    };
     Ok(Invocation { command, flags: flags::values(matches)? })
 }

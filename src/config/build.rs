@@ -13,7 +13,7 @@ pub fn config(values: &Values) -> Built<Config> {
     // kafka_exporter calls its text format logfmt.
     let log_format = |value: &str| if value == "logfmt" { Ok(LogFormat::Text) } else { parse::choice(value) };
     Ok(Config {
-        cluster: cluster(values)?,
+        clusters: vec![cluster(values)?],
         web: WebSettings { listen: values.required(&keys::LISTEN_ADDRESS, parse::listen_address)? },
         log: LogSettings {
             level: values.required(&keys::LOG_LEVEL, parse::choice)?,
@@ -28,6 +28,7 @@ fn cluster(values: &Values) -> Built<ClusterSettings> {
         interval: values.required(&keys::POLL_INTERVAL, parse::duration)?,
         config_interval: values.required(&keys::CONFIG_INTERVAL, parse::duration)?,
         max_lookups: values.required(&keys::MAX_LOOKUPS, parse::count)?,
+        check_markers: values.required(&keys::CHECK_MARKERS, parse::switch)?,
     };
     let max_age =
         values.optional(&keys::MAX_AGE, parse::duration)?.unwrap_or((poll.interval + kafka.timeout) * 3);
@@ -39,7 +40,8 @@ fn cluster(values: &Values) -> Built<ClusterSettings> {
     }
     let name = values.optional(&keys::CLUSTER_NAME, parse::text)?;
     Ok(ClusterSettings {
-        labels: name.map(|name| ("kafka_cluster".to_owned(), name)).into_iter().collect(),
+        labels: name.clone().map(|name| ("kafka_cluster".to_owned(), name)).into_iter().collect(),
+        name,
         kafka,
         zookeeper: zookeeper(values)?,
         poll,
@@ -51,6 +53,8 @@ fn cluster(values: &Values) -> Built<ClusterSettings> {
         offsets_retention: values.optional(&keys::OFFSETS_RETENTION, parse::duration)?,
         granularity: values.required(&keys::GRANULARITY, parse::choice)?,
         max_age,
+        policies: values.policies.clone(),
+        state_dir: values.optional(&keys::STATE_DIR, parse::text)?.map(Into::into),
     })
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use config::{FileFormat, Format, Map, Value, ValueKind};
 
 use super::keys::{self, Key, Shape};
+use super::policies;
 use super::values::{ConfigError, Origin, Values, unknown_key};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -67,6 +68,10 @@ fn flatten(
         match (keys::find(&name), value.kind) {
             (Some(key), _) if key.name == keys::CONFIG_FILE.name => {
                 return Err(ConfigError(format!("{}: one file cannot name another; remove it", place())));
+            }
+            (None, kind) if name == policies::KEY => {
+                values.policies =
+                    policies::read(kind).map_err(|problem| ConfigError(format!("{}: {problem}", place())))?;
             }
             // YAML's way of leaving a key or a section at its default.
             (key, ValueKind::Nil) if key.is_some() || is_section => {}

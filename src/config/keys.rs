@@ -43,6 +43,7 @@ keys! {
         CONFIG_FILE: One "config.file" "FILE" = None, "A TOML or YAML file with settings";
         LOG_LEVEL: One "log.level" "LEVEL" = Some("info"), "error, warn, info, debug or trace";
         LOG_FORMAT: One "log.format" "FORMAT" = Some("text"), "text or json, to standard error";
+        STATE_DIR: One "state.dir" "DIR" = None, "Keep incidents and the last good offsets here, across restarts";
         LISTEN_ADDRESS: One "web.listen-address" "ADDRESS" = Some(":9308"), "Where to serve; an empty host means every address";
     }
     "Kafka" {
@@ -70,6 +71,7 @@ keys! {
         POLL_INTERVAL: One "poll.interval" "DURATION" = Some("15s"), "The time between two polls";
         CONFIG_INTERVAL: One "poll.config-interval" "DURATION" = Some("2m"), "The time between two reads of topic and broker settings";
         MAX_LOOKUPS: One "poll.max-lookups" "COUNT" = Some("2000"), "Timestamp look-ups per poll; each can cost a broker a disk read";
+        CHECK_MARKERS: Switch "poll.check-markers" "BOOL" = Some("true"), "Fetch once at a resting commit, to see whether only transaction markers are left";
         GRANULARITY: One "metrics.granularity" "LEVEL" = Some("mixed"), "partition, mixed or topic";
         MAX_AGE: One "metrics.max-age" "DURATION" = None, "Withdraw a report this old; by default, three poll intervals plus three Kafka timeouts";
     }

@@ -4,7 +4,8 @@ mod build;
 mod file;
 pub mod flags;
 mod keys;
-mod parse;
+pub mod parse;
+mod policies;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -17,7 +18,7 @@ pub use values::{ConfigError, Values};
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    pub cluster: ClusterSettings,
+    pub clusters: Vec<ClusterSettings>,
     pub web: WebSettings,
     pub log: LogSettings,
 }

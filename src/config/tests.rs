@@ -31,7 +31,9 @@ fn flags_beat_the_environment_which_beats_the_file() {
     let environment = [("OFFSETWATCH_POLL__INTERVAL", "2s"), ("OFFSETWATCH_POLL__CONFIG_INTERVAL", "2s")];
     let cluster = load_file("c.yml", file, &["--poll.interval=3s", "--no-offsets-log.enabled"], &environment)
         .unwrap()
-        .cluster;
+        .clusters
+        .pop()
+        .unwrap();
     assert_eq!(
         (cluster.poll.interval, cluster.poll.config_interval),
         (Duration::from_secs(3), Duration::from_secs(2))
@@ -114,7 +116,7 @@ fn what_kubernetes_injects_is_ignored() {
 
 #[test]
 fn server_lists_are_read_as_people_write_them() {
-    let servers = |flags: &[&str]| shown(&load(flags, &[]).unwrap().cluster.kafka.servers);
+    let servers = |flags: &[&str]| shown(&load(flags, &[]).unwrap().clusters[0].clone().kafka.servers);
     for list in ["a:9092,b:9092", "a; B\n", "a，b", " a  b, a", "PLAINTEXT://a:9092/,b"] {
         assert_eq!(servers(&["--kafka.server", list]), "a:9092 b:9092", "{list}");
     }
@@ -124,7 +126,7 @@ fn server_lists_are_read_as_people_write_them() {
         &["--zookeeper.server=a, b:2182/kafka/one/"][..],
         &["--zookeeper.server=a", "--zookeeper.server=b:2182/kafka/one"],
     ] {
-        let zookeeper = load(flags, &[]).unwrap().cluster.zookeeper.unwrap();
+        let zookeeper = load(flags, &[]).unwrap().clusters[0].clone().zookeeper.unwrap();
         assert_eq!(
             (shown(&zookeeper.servers).as_str(), zookeeper.chroot.as_str()),
             ("a:2181 b:2182", "/kafka/one")
@@ -141,7 +143,10 @@ fn a_password_arrives_whole_and_is_never_shown() {
     )
     .unwrap();
     assert!(!format!("{config:?}").contains("p$"));
-    assert_eq!(config.cluster.zookeeper.unwrap().digest.unwrap().password.reveal().unwrap(), password);
+    assert_eq!(
+        config.clusters[0].clone().zookeeper.unwrap().digest.unwrap().password.reveal().unwrap(),
+        password
+    );
     let broken = load_file("c.toml", "[zookeeper]\npassword = \"hunter2", &[], &[]).unwrap_err().0;
     assert!(!broken.contains("hunter2"), "{broken}");
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::keys::{self, Key, Shape};
+use crate::model::PolicyRule;
 
 const ENVIRONMENT_PREFIX: &str = "OFFSETWATCH_";
 
@@ -32,7 +33,10 @@ impl Origin {
 
 /// It has no `Debug`, since it can hold secrets.
 #[derive(Clone, Default)]
-pub struct Values(BTreeMap<&'static str, (Vec<String>, Origin)>);
+pub struct Values {
+    given: BTreeMap<&'static str, (Vec<String>, Origin)>,
+    pub(super) policies: Vec<PolicyRule>,
+}
 
 impl Values {
     pub(super) fn set(&mut self, key: &Key, items: Vec<String>, origin: Origin) -> Result<(), ConfigError> {
@@ -40,7 +44,7 @@ impl Values {
         if key.shape != Shape::Many && items.len() != 1 {
             return Err(ConfigError(format!("{spelt} takes one value; give exactly one")));
         }
-        match self.0.insert(key.name, (items, origin)) {
+        match self.given.insert(key.name, (items, origin)) {
             Some(_) => Err(ConfigError(format!("{spelt} is set twice; remove one"))),
             None => Ok(()),
         }
@@ -74,7 +78,8 @@ impl Values {
 
     /// These values, and from `lower` those that are missing.
     pub(super) fn over(mut self, mut lower: Self) -> Self {
-        lower.0.append(&mut self.0);
+        lower.given.append(&mut self.given);
+        lower.policies.splice(..0, self.policies);
         lower
     }
 
@@ -84,7 +89,7 @@ impl Values {
         key: &Key,
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Result<Vec<T>, ConfigError> {
-        let items: Vec<&str> = match self.0.get(key.name) {
+        let items: Vec<&str> = match self.given.get(key.name) {
             Some((items, _)) => items.iter().map(String::as_str).collect(),
             None => key.default.into_iter().collect(),
         };
@@ -108,11 +113,12 @@ impl Values {
     }
 
     pub(super) fn has(&self, key: &Key) -> bool {
-        self.0.contains_key(key.name)
+        self.given.contains_key(key.name)
     }
 
     pub(super) fn error(&self, key: &Key, problem: &str) -> ConfigError {
-        let spelt = self.0.get(key.name).map_or_else(|| key.name.to_owned(), |(_, origin)| origin.spell(key));
+        let spelt =
+            self.given.get(key.name).map_or_else(|| key.name.to_owned(), |(_, origin)| origin.spell(key));
         ConfigError(format!("{spelt}: {problem}"))
     }
 }

@@ -14,6 +14,7 @@ use crate::model::{ClusterSettings, Granularity, Report};
 
 /// One cluster's report, with a piece of text for each family of the catalogue.
 pub struct Rendered {
+    pub cluster: Option<String>,
     pub report: Arc<Report>,
     granularity: Granularity,
     labels: Vec<u8>,
@@ -30,6 +31,7 @@ impl Rendered {
             write_label(&mut labels, name, value.as_str().into());
         }
         let mut rendered = Self {
+            cluster: settings.name.clone(),
             report: Arc::new(report),
             granularity: settings.granularity,
             labels,

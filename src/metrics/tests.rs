@@ -19,7 +19,7 @@ fn text(document: Document) -> String {
 }
 
 fn rendered(world: &mut World, flags: &[&str]) -> Arc<Rendered> {
-    Arc::new(Rendered::new(world.poll(), &load(flags, &[]).unwrap().cluster, Instant::now()))
+    Arc::new(Rendered::new(world.poll(), &load(flags, &[]).unwrap().clusters[0], Instant::now()))
 }
 
 fn lagging() -> World {

@@ -4,11 +4,12 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Filters, spelled};
+use super::{Filters, PolicyRule, spelled};
 
 /// Everything about one watched cluster.
 #[derive(Clone, Debug)]
 pub struct ClusterSettings {
+    pub name: Option<String>,
     /// Added to every series of the cluster.
     pub labels: Vec<(String, String)>,
     pub kafka: KafkaSettings,
@@ -20,6 +21,9 @@ pub struct ClusterSettings {
     pub offsets_retention: Option<Duration>,
     pub granularity: Granularity,
     pub max_age: Duration,
+    pub policies: Vec<PolicyRule>,
+    /// Clusters may share it: each has files of its own, by its name.
+    pub state_dir: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +53,7 @@ pub struct PollSettings {
     pub interval: Duration,
     pub config_interval: Duration,
     pub max_lookups: usize,
+    pub check_markers: bool,
 }
 
 spelled! {

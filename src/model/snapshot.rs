@@ -63,6 +63,9 @@ pub struct Broker {
 /// Broker releases that expire offsets alike, oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Generation {
+    /// 0.8.2. It expires offsets as the next two do.
+    V0_8,
+    V0_9,
     /// Up to 2.0: each commit expires on its own, whatever the group does.
     PerCommit,
     /// 2.1 to 2.3: nothing expires while the group has members.
@@ -71,6 +74,17 @@ pub enum Generation {
     Unsubscribed,
     /// From 2.7: the same rules, and sure to keep the empty-since time across a reload.
     Current,
+}
+
+impl Generation {
+    /// The release, for the two that have no ApiVersions.
+    pub fn legacy_release(self) -> Option<&'static str> {
+        match self {
+            Self::V0_8 => Some("0.8.2.2"),
+            Self::V0_9 => Some("0.9.0.1"),
+            _ => None,
+        }
+    }
 }
 
 pub type Topics = BTreeMap<TopicName, Topic>;

@@ -61,7 +61,7 @@ impl Expirer<'_> {
             return Some(Rule::None);
         }
         let generation = self.generation?;
-        if generation == Generation::PerCommit {
+        if generation <= Generation::PerCommit {
             return Some(Rule::Explicit);
         }
         let membership = self.group.membership.as_ref().ok();

@@ -1,13 +1,13 @@
 //! The HTTP routes. They serve what the pollers published and ask Kafka nothing.
 
 mod metrics;
+mod status;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::Html;
 use axum::routing::get;
 use prometheus::Registry;
 use tokio::sync::watch;
@@ -33,15 +33,13 @@ impl Published {
 
 pub fn router(published: Published) -> Router {
     Router::new()
-        .route("/", get(Html(LANDING_PAGE)))
+        .merge(status::routes())
         .route("/metrics", get(metrics::serve))
         .route("/healthz", get("ok"))
         .route("/-/healthy", get("ok"))
         .route("/-/ready", get(ready))
         .with_state(Arc::new(published))
 }
-
-const LANDING_PAGE: &str = "<!doctype html><html lang=en><title>offsetwatch</title><h1>offsetwatch</h1><p><a href=metrics>Metrics</a></html>";
 
 /// Ready means that a poll was attempted, so that a Kafka outage never hides the exporter.
 async fn ready(State(published): State<Arc<Published>>) -> (StatusCode, &'static str) {

@@ -5,13 +5,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use prometheus::IntCounter;
-use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
+use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
-use rdkafka::{ClientConfig, ClientContext, Message, TopicPartitionList};
+use rdkafka::{Message, TopicPartitionList};
 
 use super::apply::apply;
+use super::client;
 use super::decode::{Undecodable, decode};
 use crate::model::{Address, Filters, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset, PartitionId, Timestamp};
 
@@ -34,7 +34,9 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub struct Run {
-    pub config: ClientConfig,
+    pub kafka: KafkaSettings,
+    pub servers: Vec<Address>,
+    pub legacy_release: Option<&'static str>,
     pub filters: Filters,
     /// For each partition, an offset that was readable before the run began.
     pub readable: Vec<Option<Offset>>,
@@ -42,35 +44,10 @@ pub struct Run {
     pub undecodable: IntCounter,
 }
 
-pub fn client_config(settings: &KafkaSettings, servers: &[Address]) -> ClientConfig {
-    let servers: Vec<String> = servers.iter().map(Address::to_string).collect();
-    let mut config = ClientConfig::new();
-    config
-        .set("bootstrap.servers", servers.join(","))
-        .set("client.id", &settings.client_id)
-        // `assign()` needs a group id. The group is never joined, so it never comes to exist.
-        .set("group.id", "offsetwatch-never-joined")
-        .set("enable.auto.commit", "false")
-        .set("enable.auto.offset.store", "false")
-        .set("allow.auto.create.topics", "false")
-        .set("enable.metrics.push", "false")
-        .set("enable.partition.eof", "true")
-        .set("isolation.level", "read_committed")
-        // A log that was cut under us must be replayed, not skipped over.
-        .set("auto.offset.reset", "error")
-        .set("queued.max.messages.kbytes", "4096")
-        .set("queued.min.messages", "10000")
-        .set("fetch.max.bytes", "1048576")
-        .set("fetch.queue.backoff.ms", "10")
-        .set("reconnect.backoff.max.ms", "2000")
-        .set("socket.keepalive.enable", "true");
-    config
-}
-
 impl Run {
     /// Reads until told to stop, or until only a new replay can help.
     pub fn read(&self, shared: &Shared) -> KafkaResult<()> {
-        let consumer: BaseConsumer<Quiet> = self.config.create_with_context(Quiet)?;
+        let consumer = client::create(&self.kafka, &self.servers, self.legacy_release)?;
         let mut assignment = TopicPartitionList::new();
         for index in 0..self.readable.len() {
             let partition = PartitionId::from_index(index).0;
@@ -167,18 +144,3 @@ fn complain(shared: &Shared, error: KafkaError) -> KafkaResult<()> {
     *lock(&shared.complaint) = Some(complaint);
     Ok(())
 }
-
-/// The pollers already report unreachable brokers, so librdkafka's log is for debugging.
-struct Quiet;
-
-impl ClientContext for Quiet {
-    fn log(&self, _level: RDKafkaLogLevel, facility: &str, text: &str) {
-        tracing::debug!(facility, text, "librdkafka");
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        tracing::debug!(%error, reason, "librdkafka");
-    }
-}
-
-impl ConsumerContext for Quiet {}

@@ -1,6 +1,7 @@
 //! The tail of `__consumer_offsets`. It adds what no API tells; lag never depends on it.
 
 mod apply;
+mod client;
 mod consume;
 mod decode;
 mod tail;

@@ -9,10 +9,10 @@ use prometheus::IntCounter;
 use rdkafka::error::KafkaResult;
 use uuid::Uuid;
 
-use super::consume::{Run, Shared, client_config, lock};
+use super::consume::{Run, Shared, lock};
 use crate::model::{
-    Address, ClusterSettings, Cycle, Filters, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset, Partition,
-    TailPosition, Topic,
+    Address, ClusterSettings, Cycle, Filters, Generation, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset,
+    Partition, TailPosition, Topic,
 };
 
 /// A partition that has readable records and does not advance for this long is stuck.
@@ -83,7 +83,14 @@ impl Tail {
         let brokers = cycle.brokers.values().map(|broker| broker.address.clone());
         let servers: Vec<Address> = self.kafka.servers.iter().cloned().chain(brokers).collect();
         let run = Run {
-            config: client_config(&self.kafka, &servers),
+            kafka: self.kafka.clone(),
+            servers,
+            legacy_release: cycle
+                .brokers
+                .values()
+                .filter_map(|broker| broker.generation)
+                .min()
+                .and_then(Generation::legacy_release),
             filters: self.filters.clone(),
             readable: topic.partitions.iter().map(readable_end).collect(),
             records: self.records.clone(),

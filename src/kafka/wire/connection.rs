@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use bytes::{BufMut, Bytes};
 use futures_util::future::try_join;
-use kafka_protocol::messages::{ApiVersionsRequest, ResponseHeader};
+use kafka_protocol::messages::ResponseHeader;
 use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::error::{WireError, check_response};
+use super::error::WireError;
+use super::handshake;
 use super::versions::Versions;
 use crate::model::{Address, KafkaSettings, RequestObserver};
 
@@ -39,23 +40,26 @@ impl Connection {
         settings: &KafkaSettings,
         observer: &Arc<dyn RequestObserver>,
     ) -> Result<Self, WireError> {
+        let (connection, versions) = handshake::negotiate(|| Self::dial(address, settings, observer)).await?;
+        Ok(Self { versions, ..connection })
+    }
+
+    async fn dial(
+        address: &Address,
+        settings: &KafkaSettings,
+        observer: &Arc<dyn RequestObserver>,
+    ) -> Result<Self, WireError> {
         let stream = TcpStream::connect((address.host.as_str(), address.port))
             .await
             .map_err(|error| WireError::Connect(error.to_string()))?;
         stream.set_nodelay(true)?;
-        let mut connection = Self {
+        Ok(Self {
             stream,
             client_id: settings.client_id.clone(),
             versions: Versions::default(),
             last_correlation_id: 0,
             observer: Arc::clone(observer),
-        };
-        // Every broker that has ApiVersions has version 0.
-        let api = Api { name: "ApiVersions", key: ApiVersionsRequest::KEY, version: 0 };
-        let response = connection.send(api, ApiVersionsRequest::default()).await?;
-        check_response(response.error_code)?;
-        connection.versions = Versions::advertised(&response);
-        Ok(connection)
+        })
     }
 
     pub(super) fn versions(&self) -> &Versions {

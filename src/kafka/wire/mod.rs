@@ -5,6 +5,7 @@ mod configs;
 mod connection;
 mod describe_groups;
 mod error;
+mod handshake;
 mod link;
 mod list_groups;
 mod list_offsets;

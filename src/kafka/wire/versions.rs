@@ -16,6 +16,18 @@ impl Versions {
         Self(apis.map(|api| (api.api_key, api.min_version..=api.max_version)).collect())
     }
 
+    /// What we use of 0.8.2, which cannot be asked.
+    pub fn of_0_8() -> Self {
+        let apis = [(ApiKey::Metadata, 0..=0), (ApiKey::ListOffsets, 0..=0), (ApiKey::OffsetFetch, 0..=1)];
+        Self(apis.into_iter().map(|(api, range)| (api as i16, range)).collect())
+    }
+
+    pub fn of_0_9() -> Self {
+        let mut versions = Self::of_0_8();
+        versions.0.extend([ApiKey::ListGroups, ApiKey::DescribeGroups].map(|api| (api as i16, 0..=0)));
+        versions
+    }
+
     /// The newest version that both sides speak.
     pub fn pick(&self, key: i16, ours: RangeInclusive<i16>) -> Option<i16> {
         let theirs = self.0.get(&key)?;
@@ -32,8 +44,12 @@ impl Versions {
             Generation::Unsubscribed
         } else if newest(ApiKey::OffsetCommit) >= Some(5) {
             Generation::WhenEmpty
-        } else {
+        } else if newest(ApiKey::ApiVersions).is_some() {
             Generation::PerCommit
+        } else if newest(ApiKey::ListGroups).is_some() {
+            Generation::V0_9
+        } else {
+            Generation::V0_8
         }
     }
 }

@@ -1,0 +1,82 @@
+//! The `[[groups]]` entries of the config file.
+
+use config::{Value, ValueKind};
+
+use super::parse;
+use crate::model::PolicyRule;
+
+pub const KEY: &str = "groups";
+
+pub fn read(value: ValueKind) -> Result<Vec<PolicyRule>, String> {
+    match value {
+        ValueKind::Array(entries) => (1..)
+            .zip(entries)
+            .map(|(number, entry)| rule(entry).map_err(|problem| format!("entry {number}: {problem}")))
+            .collect(),
+        ValueKind::Nil => Ok(Vec::new()),
+        _ => Err("it is a list of policies; write [[groups]], or [group] for the filters".into()),
+    }
+}
+
+fn rule(entry: Value) -> Result<PolicyRule, String> {
+    const FIELDS: &str = "match, page, team and stall_after";
+    let mut rule = PolicyRule::default();
+    for (field, value) in entry.into_table().map_err(|_| format!("it must be a table of {FIELDS}"))? {
+        let set = |rule: &mut PolicyRule| {
+            let text = value.into_string().map_err(|_| "it takes one value")?;
+            match field.as_str() {
+                "match" => rule.pattern = Some(parse::pattern(&text, "an earlier entry")?),
+                "page" => rule.page = Some(parse::switch(&text)?),
+                "team" => rule.team = Some(parse::text(&text)?.into()),
+                "stall_after" | "stall-after" => rule.stall_after = Some(parse::duration(&text)?.into()),
+                _ => return Err(format!("there is no such field; there are {FIELDS}")),
+            }
+            Ok(())
+        };
+        set(&mut rule).map_err(|problem| format!("{}: {problem}", field.escape_debug()))?;
+    }
+    Ok(rule)
+}
+
+#[cfg(test)]
+mod tests {
+    use config::{FileFormat, Format};
+
+    use super::*;
+    use crate::model::{Policy, Span};
+
+    fn rules(toml: &str) -> Result<Vec<PolicyRule>, String> {
+        read(FileFormat::Toml.parse(None, toml).unwrap().remove(KEY).unwrap().kind)
+    }
+
+    #[test]
+    fn each_field_comes_from_the_first_entry_that_sets_it() {
+        let rules = rules("groups = [{match = '^pay', team = 'money'}, {match = 'old$', page = false}, {team = 'kafka', stall_after = '1h'}]").unwrap();
+        assert_eq!(
+            Policy::of("pay-old", &rules),
+            Policy { page: false, team: Some("money".into()), stall_after: Span::hours(1) }
+        );
+        assert_eq!(
+            Policy::of("other", &rules),
+            Policy { page: true, team: Some("kafka".into()), stall_after: Span::hours(1) }
+        );
+    }
+
+    #[test]
+    fn throwaway_names_do_not_page_unless_an_entry_says_so() {
+        for name in ["console-consumer-41", "0b0e6c1e-7c8e-4f0a-9d55-2f1f0c3a9b77", "spark-kafka-source-x"] {
+            assert!(!Policy::of(name, &[]).page, "{name}");
+            assert!(Policy::of(name, &rules("groups = [{page = true}]").unwrap()).page);
+        }
+        assert!(Policy::of("console-consumer-service", &[]).page);
+    }
+
+    #[test]
+    fn an_error_names_the_entry_and_the_field() {
+        assert!(
+            rules("groups = [{}, {pager = true}]")
+                .unwrap_err()
+                .starts_with("entry 2: pager: there is no such field")
+        );
+    }
+}

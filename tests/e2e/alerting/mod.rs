@@ -1,0 +1,1 @@
+//! The shipped rules and dashboards, on a real Prometheus and Alertmanager.

@@ -1,0 +1,1 @@
+//! Security, drop-in use, several clusters and the web side.
