@@ -1,9 +1,9 @@
-//! Follows each source's health, and logs its changes.
+//! The log lines that a poll gives rise to: changes in each source's health, and incidents.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::model::{Source, SourceHealth, Sources, Spelled, Timestamp};
+use crate::model::{Event, Loss, Source, SourceHealth, Sources, Spelled, Timestamp};
 
 /// A problem whose wording keeps changing is logged no more often than this.
 const MIN_LOG_SPACING: Duration = Duration::from_secs(60);
@@ -28,7 +28,10 @@ impl HealthLog {
                     }
                 }
                 // Without metadata the other Kafka sources are down for the same reason.
-                Err(problem) if has_metadata || matches!(source, Source::Metadata | Source::Zookeeper) => {
+                Err(problem)
+                    if has_metadata
+                        || matches!(source, Source::Metadata | Source::Zookeeper | Source::State) =>
+                {
                     self.log(source, problem)
                 }
                 Err(_) => {}
@@ -50,5 +53,47 @@ impl HealthLog {
             Source::Metadata => tracing::warn!(problem, "Kafka is unreachable; trying again at every poll"),
             _ => tracing::warn!(source = source.as_str(), problem, "source is incomplete"),
         }
+    }
+}
+
+/// One line with all that is needed to undo the harm, in case nothing else is kept.
+pub fn log_event(event: &Event) {
+    let list = |entries: Vec<String>| entries.join(",");
+    match event {
+        Event::Opened(key, topic, incident) => {
+            let each =
+                |entry: fn(&Loss) -> Option<String>| list(incident.losses.iter().filter_map(entry).collect());
+            tracing::warn!(
+                kind = incident.kind.as_str(),
+                consumergroup = &*key.name,
+                storage = key.storage.as_str(),
+                topic = &**topic,
+                offsets = incident.offsets(),
+                before = each(|loss| Some(format!("{}:{}", loss.partition, loss.before))),
+                cut = each(|loss| loss.cut.map(|cut| format!(
+                    "{}:{}{}",
+                    loss.partition,
+                    if cut.is_exact { "" } else { "<=" },
+                    cut.offset
+                ))),
+                "incident"
+            );
+        }
+        Event::Log(at, incident) => {
+            tracing::warn!(
+                kind = incident.kind.as_str(),
+                topic = &*at.topic,
+                partition = at.partition.0,
+                offsets = incident.offsets,
+                "incident"
+            );
+        }
+        Event::Vanished(key, topic, commits) => tracing::warn!(
+            consumergroup = &*key.name,
+            topic = &**topic,
+            before =
+                list(commits.iter().map(|(partition, offset)| format!("{partition}:{offset}")).collect()),
+            "commits are gone; without a known deadline, an expiry cannot be told from a deletion"
+        ),
     }
 }

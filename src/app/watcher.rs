@@ -1,116 +1,207 @@
-//! One look at one cluster: poll, follow up, assess.
+//! One look at one cluster: poll, follow up, assess, save.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::health::HealthLog;
+use tokio::task::block_in_place;
+
+use super::health::{HealthLog, log_event};
 use crate::kafka::offsets_log::Tail;
 use crate::metrics::ClusterMetrics;
 use crate::model::{
-    ClusterSettings, Cycle, GroupName, Memory, Report, RequestObserver, Snapshot, Source, Span, Storage,
+    ClusterSettings, Cycle, Event, Expected, Findings, Generation, Incident, Memory, Report, RequestObserver,
+    Snapshot, Source, Storage, Timestamp, Wanted,
 };
 use crate::poll::{Poller, now};
 use crate::risk::{self, Inputs, TimeSearch};
-use crate::state::StateError;
+use crate::state::{StateError, Store};
 
-/// How long a report waits for ZooKeeper, and for the tail, before it goes out without them.
+/// How long a report waits for ZooKeeper, the tail and the disk before it goes out without them.
 const PATIENCE: Duration = Duration::from_secs(1);
-const TAIL_STOP_PATIENCE: Duration = Duration::from_millis(700);
+const STOP_PATIENCE: Duration = Duration::from_millis(500);
+/// An epoch's end, then the record at it, then the confirmation.
+const FOLLOW_UP_ROUNDS: usize = 3;
+/// State is saved at every incident, and else at every so many polls.
+const POLLS_PER_SAVE: u32 = 4;
 
 pub struct Watcher {
     cluster: ClusterSettings,
+    settings: risk::Settings,
+    metrics: ClusterMetrics,
     poller: Poller,
     tail: Option<Tail>,
     memory: Memory,
+    store: Option<Store>,
+    polls_until_save: u32,
+    /// The oldest broker's, as of the last poll that reached any.
+    generation: Option<Generation>,
     health: HealthLog,
-    settings: risk::Settings,
-    /// No new round of look-ups starts once they have taken this long.
-    lookup_time: Duration,
-    metrics: ClusterMetrics,
+}
+
+fn connect(cluster: &ClusterSettings, metrics: &ClusterMetrics) -> (Poller, Option<Tail>) {
+    let observer: Arc<dyn RequestObserver> = Arc::new(metrics.clone());
+    let tail = || Tail::new(cluster, metrics.tail_records.clone(), metrics.tail_undecodable.clone());
+    (Poller::new(cluster, &observer, metrics.bad_znodes.clone()), cluster.tail_offsets_log.then(tail))
 }
 
 impl Watcher {
-    pub fn new(settings: &ClusterSettings, metrics: &ClusterMetrics) -> Result<Self, StateError> {
-        Ok(Self::fresh(settings, metrics))
+    /// Locks the cluster's state directory, if it has one, and goes on from what is saved there.
+    pub fn new(cluster: &ClusterSettings, metrics: &ClusterMetrics) -> Result<Self, StateError> {
+        let mut watcher = Self::without_store(cluster, metrics);
+        if let Some((store, memory)) = Store::open(cluster, now())? {
+            watcher.store = Some(store);
+            watcher.adopt(memory);
+        }
+        Ok(watcher)
+    }
+
+    pub fn without_store(cluster: &ClusterSettings, metrics: &ClusterMetrics) -> Self {
+        let (poller, tail) = connect(cluster, metrics);
+        Self {
+            cluster: cluster.clone(),
+            settings: cluster.into(),
+            metrics: metrics.clone(),
+            poller,
+            tail,
+            memory: Memory::default(),
+            store: None,
+            polls_until_save: 0,
+            generation: None,
+            health: HealthLog::default(),
+        }
+    }
+
+    /// Goes on from a memory that was gathered under other settings, or by another process.
+    pub fn adopt(&mut self, mut memory: Memory) {
+        memory.narrow(&self.cluster.filters, self.cluster.zookeeper.is_some());
+        self.memory = memory;
+    }
+
+    pub fn into_memory(self) -> Memory {
+        self.memory
     }
 
     /// What can be said before the first poll.
     pub fn first_report(&self) -> Report {
-        Report::default()
+        risk::report(&Snapshot::default(), &self.memory, &self.settings, now())
     }
 
-    /// Starts over after a panic.
+    /// Starts over after a panic. Only the evidence is kept, since the rest may have caused it.
     pub fn restart(&mut self) {
-        *self = Self::fresh(&self.cluster.clone(), &self.metrics.clone());
-    }
-
-    fn fresh(settings: &ClusterSettings, metrics: &ClusterMetrics) -> Self {
-        let observer: Arc<dyn RequestObserver> = Arc::new(metrics.clone());
-        let tail = || Tail::new(settings, metrics.tail_records.clone(), metrics.tail_undecodable.clone());
-        Self {
-            cluster: settings.clone(),
-            poller: Poller::new(settings, &observer, metrics.bad_znodes.clone()),
-            tail: settings.tail_offsets_log.then(tail),
-            memory: Memory::default(),
-            health: HealthLog::default(),
-            settings: risk::Settings {
-                interval: settings.poll.interval.into(),
-                max_lookups: settings.poll.max_lookups,
-                offsets_retention: settings.offsets_retention.map(Span::from),
-            },
-            lookup_time: PATIENCE.max(settings.poll.interval / 3),
-            metrics: metrics.clone(),
-        }
+        (self.poller, self.tail) = connect(&self.cluster, &self.metrics);
+        let Memory { incidents, incident_totals, .. } = std::mem::take(&mut self.memory);
+        self.memory = Memory { incidents, incident_totals, ..Memory::default() };
     }
 
     pub async fn look(&mut self) -> Report {
-        let mut snapshot = self.poller.poll(&self.expected_groups(), PATIENCE).await;
+        self.look_with(PATIENCE).await
+    }
+
+    /// `patience` is how long to wait for ZooKeeper.
+    pub async fn look_with(&mut self, patience: Duration) -> Report {
+        let mut snapshot = self.poller.poll(&self.expected(), patience).await;
         // Ages are counted to when the ends were read, however long the look-ups take.
         let at = snapshot.kafka.as_ref().map_or_else(now, |cycle| cycle.finished);
-        risk::observe_logs(&snapshot, &mut self.memory);
-        let mut tail_lag = None;
-        let mut tail_health = Err("there is no metadata".to_owned());
-        if let Some(cycle) = &snapshot.kafka {
-            if let Some(tail) = &mut self.tail {
-                tail.steer(cycle);
-            }
-            self.search_times(&snapshot, cycle).await;
-            if let Some(tail) = &self.tail {
-                tail.catch_up(cycle, PATIENCE).await;
-                (tail_lag, tail_health) = (tail.lag(cycle), tail.health(cycle));
-            }
+        let (mut tail_lag, mut tail_health) = (None, Err("there is no metadata".to_owned()));
+        if let (Some(cycle), Some(tail)) = (&snapshot.kafka, &mut self.tail) {
+            tail.steer(cycle);
+            tail.catch_up(cycle, PATIENCE).await;
+            (tail_lag, tail_health) = (tail.lag(cycle), tail.health(cycle));
         }
         snapshot.sources.extend(self.tail.as_ref().map(|_| (Source::OffsetsLog, tail_health)));
 
-        let mut assess = |ledger: Option<&_>| {
-            risk::assess(
-                Inputs { snapshot: &snapshot, ledger, settings: &self.settings, now: at },
-                &mut self.memory,
-            )
-        };
-        let report = tokio::task::block_in_place(|| match &self.tail {
-            Some(tail) => tail.with_ledger(assess),
-            None => assess(None),
-        });
+        let findings = self.follow_up(&snapshot, at).await;
+        let closed_before = self.closed_incidents();
+        let events = self.with_inputs(&snapshot, &findings, at, risk::observe);
+        events.iter().for_each(log_event);
+        if let Some(cycle) = &snapshot.kafka {
+            self.note_generation(cycle);
+            self.search_times(&snapshot, cycle).await;
+        }
+        let is_news = events.iter().any(|event| !matches!(event, Event::Vanished(..)))
+            || self.closed_incidents() > closed_before;
+        snapshot.sources.extend(self.save(is_news).await.map(|health| (Source::State, health)));
+        let report = block_in_place(|| risk::report(&snapshot, &self.memory, &self.settings, at));
         Report { sources: self.health.update(&snapshot.sources, at), tail_lag, ..report }
     }
 
-    fn expected_groups(&self) -> BTreeSet<GroupName> {
-        self.memory
-            .groups
-            .keys()
-            .filter(|key| key.storage == Storage::Kafka)
-            .map(|key| key.name.clone())
-            .collect()
+    fn closed_incidents(&self) -> usize {
+        let all = self.memory.incidents.values().flat_map(|topics| topics.values().flatten());
+        all.filter(|incident| !Incident::is_open(incident)).count()
+    }
+
+    fn with_inputs<T>(
+        &mut self,
+        snapshot: &Snapshot,
+        findings: &Findings,
+        now: Timestamp,
+        step: impl FnOnce(Inputs<'_>, &mut Memory) -> T,
+    ) -> T {
+        let run = |ledger: Option<&_>| {
+            step(Inputs { snapshot, ledger, findings, settings: &self.settings, now }, &mut self.memory)
+        };
+        block_in_place(|| match &self.tail {
+            Some(tail) => tail.with_ledger(run),
+            None => run(None),
+        })
+    }
+
+    fn expected(&self) -> Expected {
+        let remembered = self.memory.groups.iter().filter(|(key, _)| key.storage == Storage::Kafka);
+        // Only old brokers need to be told the topics, and the groups that they do not list.
+        let is_old = self.generation.is_none_or(|generation| generation <= Generation::V0_10);
+        let mut expected: Expected = remembered
+            .map(|(key, group)| (key.name.clone(), group.topics.keys().filter(|_| is_old).cloned().collect()))
+            .collect();
+        if let Some(tail) = self.tail.as_ref().filter(|_| is_old) {
+            tail.with_ledger(|ledger| {
+                for (name, group) in ledger
+                    .iter()
+                    .flat_map(|ledger| &ledger.groups)
+                    .filter(|(_, group)| !group.commits.is_empty())
+                {
+                    expected.entry(name.clone()).or_default().extend(group.commits.keys().cloned());
+                }
+            });
+        }
+        expected
+    }
+
+    fn note_generation(&mut self, cycle: &Cycle) {
+        let oldest = cycle.oldest_generation().or(self.generation);
+        if oldest != self.generation && oldest.is_some_and(|oldest| oldest <= Generation::V0_10_2) {
+            tracing::info!(
+                "a broker is older than 0.11; what it cannot tell is absent, as docs/versions.md lists"
+            );
+        }
+        self.generation = oldest;
+    }
+
+    async fn follow_up(&mut self, snapshot: &Snapshot, at: Timestamp) -> Findings {
+        let mut findings = Findings::default();
+        let Some(cycle) = &snapshot.kafka else { return findings };
+        for _ in 0..FOLLOW_UP_ROUNDS {
+            let wanted =
+                self.with_inputs(snapshot, &findings, at, |inputs, memory| risk::wanted(inputs, memory));
+            let is_last = wanted.epoch_ends.is_empty() && wanted.records.is_empty();
+            if wanted != Wanted::default() {
+                self.metrics.time_lookups.inc_by(wanted.records.len() as u64);
+                self.poller.follow_up(cycle, wanted, &mut findings).await;
+            }
+            if is_last {
+                break;
+            }
+        }
+        findings
     }
 
     async fn search_times(&mut self, snapshot: &Snapshot, cycle: &Cycle) {
-        let started = Instant::now();
-        let mut search = TimeSearch::plan(snapshot, &mut self.memory, &self.settings, cycle.finished);
+        let deadline = Instant::now() + PATIENCE.max(self.cluster.poll.interval / 3);
+        let mut search =
+            block_in_place(|| TimeSearch::plan(snapshot, &mut self.memory, &self.settings, cycle.finished));
         loop {
             let probes = search.next_round(&mut self.memory);
-            if probes.is_empty() || started.elapsed() >= self.lookup_time {
+            if probes.is_empty() || Instant::now() >= deadline {
                 return;
             }
             self.metrics.time_lookups.inc_by(probes.len() as u64);
@@ -120,9 +211,24 @@ impl Watcher {
         }
     }
 
+    /// Saves if it is due. An incident is on disk before it is published, unless the disk is slow.
+    async fn save(&mut self, is_news: bool) -> Option<Result<(), String>> {
+        let store = self.store.as_mut()?;
+        self.polls_until_save = if is_news { 0 } else { self.polls_until_save.saturating_sub(1) };
+        if self.polls_until_save == 0 && store.save(&self.memory).await {
+            store.finish(PATIENCE).await;
+            self.polls_until_save = if store.health().is_ok() { POLLS_PER_SAVE } else { 0 };
+        }
+        Some(store.health())
+    }
+
     pub async fn stop(&mut self) {
+        if let Some(store) = &mut self.store {
+            store.save(&self.memory).await;
+            store.finish(STOP_PATIENCE).await;
+        }
         if let Some(tail) = &mut self.tail {
-            tail.stop(TAIL_STOP_PATIENCE).await;
+            tail.stop(STOP_PATIENCE).await;
         }
     }
 }

@@ -26,6 +26,10 @@ impl<'a> Reader<'a> {
         self.rest.split_off(..count).ok_or(Malformed("it ends too early"))
     }
 
+    pub fn take_up_to(&mut self, count: usize) -> &'a [u8] {
+        self.take(count.min(self.rest.len())).unwrap_or_default()
+    }
+
     fn fixed<const N: usize>(&mut self) -> Read<[u8; N]> {
         self.take(N)?.try_into().map_err(|_| Malformed("it ends too early"))
     }

@@ -38,6 +38,7 @@ conversions! {
     Storage => Label<'a>: |storage| if storage == Storage::Kafka { Self::Absent } else { Self::Text("zookeeper") };
     i64 => Value: |number| Self::Whole(number);
     usize => Value: |count| Self::Whole(i64::try_from(count).unwrap_or(i64::MAX));
+    u64 => Value: |count| Self::Whole(i64::try_from(count).unwrap_or(i64::MAX));
     bool => Value: |flag| Self::Whole(flag.into());
     Offset => Value: |offset| Self::Whole(offset.0);
     BrokerId => Value: |id| Self::Whole(id.0.into());

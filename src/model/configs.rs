@@ -30,6 +30,9 @@ pub struct TopicConfig {
     pub compacted: bool,
     pub tiered: bool,
     pub min_isr: Option<usize>,
+    pub deletes: bool,
+    pub unclean_election: bool,
+    pub segment_bytes: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +41,7 @@ pub struct BrokerConfig {
     pub offsets_retention: Known<Option<Span>>,
     /// The time between two sweeps for expired offsets.
     pub sweep_interval: Option<Span>,
+    pub cleaner_off: bool,
 }
 
 /// Settings by Kafka's names. A value may be null.
@@ -55,6 +59,8 @@ impl TopicConfig {
         "retention.bytes",
         "remote.storage.enable",
         "min.insync.replicas",
+        "unclean.leader.election.enable",
+        "segment.bytes",
     ];
 
     pub fn from_properties(properties: &Properties<'_>) -> Self {
@@ -70,6 +76,9 @@ impl TopicConfig {
             retention_bytes: limit("retention.bytes"),
             compacted: has("compact").unwrap_or(false),
             tiered,
+            deletes: has("delete").unwrap_or(false),
+            unclean_election: parsed(properties, "unclean.leader.election.enable").unwrap_or(false),
+            segment_bytes: parsed(properties, "segment.bytes").ok(),
             min_isr: parsed(properties, "min.insync.replicas").ok(),
         }
     }
@@ -81,6 +90,8 @@ const REDPANDA_RETENTION: &str = "group_offset_retention_sec";
 impl BrokerConfig {
     pub const KEYS: &[&str] = &[
         "offsets.retention.minutes",
+        "log.cleaner.enable",
+        "log.cleaner.threads",
         "offsets.retention.check.interval.ms",
         REDPANDA_RETENTION,
         "group_offset_retention_check_ms",
@@ -94,7 +105,9 @@ impl BrokerConfig {
         };
         let sweep = parsed(properties, "offsets.retention.check.interval.ms")
             .or_else(|_| parsed(properties, "group_offset_retention_check_ms"));
-        Self { offsets_retention, sweep_interval: sweep.ok().map(Span) }
+        let cleaner_off = parsed(properties, "log.cleaner.enable") == Ok(false)
+            || parsed(properties, "log.cleaner.threads") == Ok(0);
+        Self { offsets_retention, sweep_interval: sweep.ok().map(Span), cleaner_off }
     }
 }
 

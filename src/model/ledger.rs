@@ -2,13 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{FastMap, GroupName, Offset, PartitionId, Timestamp, TopicName};
+use super::{FastMap, GroupName, Offset, PartitionId, Timestamp, TopicName, TopicPartition};
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     /// How far each partition of the offsets topic has been read.
     pub partitions: Vec<TailPosition>,
     pub groups: FastMap<GroupName, GroupLedger>,
+    /// The tombstones of the last few polls.
+    pub deletions: FastMap<GroupName, FastMap<TopicPartition, Deletion>>,
+}
+
+/// A commit's tombstone, with what was known when it was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Deletion {
+    pub commit: CommitRecord,
+    pub classic: Option<ClassicRecord>,
+    pub at: Option<Timestamp>,
+    pub polls_ago: u8,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,6 +32,8 @@ pub struct TailPosition {
 #[derive(Clone, Debug, Default)]
 pub struct GroupLedger {
     pub commits: FastMap<TopicName, BTreeMap<PartitionId, CommitRecord>>,
+    /// Commit records read since the replay ended.
+    pub commits_seen: u64,
     pub classic: Option<ClassicRecord>,
     /// Whether the group exists as a KIP-848 or streams group.
     pub modern: bool,

@@ -2,6 +2,8 @@
 
 mod configs;
 mod filter;
+mod hazard;
+mod incident;
 mod ledger;
 mod memory;
 mod names;
@@ -10,12 +12,15 @@ mod policy;
 mod report;
 mod settings;
 mod snapshot;
+mod time_index;
 mod units;
 mod unknown;
 mod wanted;
 
 pub use configs::*;
 pub use filter::*;
+pub use hazard::*;
+pub use incident::*;
 pub use ledger::*;
 pub use memory::*;
 pub use names::*;
@@ -24,6 +29,7 @@ pub use policy::*;
 pub use report::*;
 pub use settings::*;
 pub use snapshot::*;
+pub use time_index::*;
 pub use units::*;
 pub use unknown::*;
 pub use wanted::*;

@@ -4,16 +4,26 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{
-    BrokerId, Configs, Cycle, GroupKey, Known, Offset, PartitionId, Protocol, Source, Span, Timestamp, Topic,
-    TopicName, Unknown, spelled,
+    BrokerId, Configs, Cycle, GroupKey, Hazard, Incident, IncidentKind, Known, LogIncident, Offset, Owner,
+    PartitionId, Policy, Protocol, Source, Span, Timestamp, Topic, TopicName, TopicPartition, Unknown,
+    spelled,
 };
 
 #[derive(Debug, Default)]
 pub struct Report {
+    pub at: Timestamp,
     /// Absent when no broker answered.
     pub cluster: Option<Arc<Cycle>>,
     pub configs: Arc<Configs>,
     pub groups: Vec<GroupReport>,
+    pub hazards: Vec<Hazard>,
+    pub log_incidents: Vec<(TopicPartition, LogIncident)>,
+    /// Incidents opened since the start.
+    pub incident_totals: BTreeMap<IncidentKind, u64>,
+    /// For each broker, the partitions whose last known ISR lacks it.
+    pub out_of_sync: BTreeMap<BrokerId, usize>,
+    /// The partitions without a leader, each with its last ISR. All of them while no broker answers.
+    pub offline: Vec<(TopicPartition, Vec<BrokerId>)>,
     pub sources: BTreeMap<Source, SourceHealth>,
     /// Offsets of the offsets topic that the tail has yet to read.
     pub tail_lag: Option<i64>,
@@ -40,6 +50,9 @@ pub struct GroupReport {
     pub status: Option<GroupStatus>,
     /// The coordinator's setting.
     pub offsets_retention: Option<Span>,
+    pub policy: Policy,
+    /// Commit records since the tail's replay ended.
+    pub commits_seen: Option<u64>,
     pub topics: Vec<PositionReport>,
 }
 
@@ -61,9 +74,48 @@ pub struct PositionReport {
     /// Partitions that are assigned to a member.
     pub owned: Option<usize>,
     pub last_commit: Option<Timestamp>,
+    pub progress: Option<Progress>,
+    /// If the group stopped now, the time until its first loss. `None` if there would be none.
+    pub safe_downtime: Known<Option<(Span, Cause)>>,
+    pub reset: Option<ResetCost>,
+    pub incidents: Vec<Incident>,
+}
+
+/// What each reset policy would do. Which one a consumer has cannot be seen from outside.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ResetCost {
+    /// With `earliest`.
+    pub replay: i64,
+    /// With `latest`.
+    pub skip: i64,
+}
+
+spelled! {
+    Progress {
+        Unsubscribed = "unsubscribed",
+        CaughtUp = "caught_up",
+        Stopped = "stopped",
+        Stalled = "stalled",
+        FallingBehind = "falling_behind",
+        CatchingUp = "catching_up",
+        KeepingUp = "keeping_up",
+    }
+}
+
+spelled! {
+    Cause {
+        Expiry = "expiry",
+        Time = "time",
+        Size = "size",
+    }
 }
 
 impl PositionReport {
+    /// Whether the offsets are gone, and the row is there for its incidents alone.
+    pub fn is_evidence_only(&self) -> bool {
+        self.partitions.is_empty() && self.uncommitted.is_none()
+    }
+
     /// The soonest deadline. It is only as sure as the least sure of the partitions.
     pub fn expiry(&self) -> Expiry {
         let all = || self.partitions.iter().map(|partition| partition.expiry);
@@ -113,6 +165,9 @@ pub struct PartitionReport {
     pub time_headroom: Known<Option<Span>>,
     pub size_headroom: Known<Option<SizeHeadroom>>,
     pub expiry: Expiry,
+    /// Where the log was cut from under the commit.
+    pub diverged_at: Option<Offset>,
+    pub owner: Option<Arc<Owner>>,
 }
 
 impl PartitionReport {
@@ -127,6 +182,8 @@ impl PartitionReport {
             time_headroom: Err(reason),
             size_headroom: Err(reason),
             expiry,
+            diverged_at: None,
+            owner: None,
         }
     }
 
@@ -136,6 +193,11 @@ impl PartitionReport {
 
     pub fn below_start(&self) -> Known<i64> {
         Ok(self.start?.past(self.commit?))
+    }
+
+    pub fn diverged(&self) -> Known<Option<i64>> {
+        let commit = self.commit?;
+        Ok(self.diverged_at.map(|cut| commit.past(cut)))
     }
 
     pub fn beyond_end(&self) -> Known<i64> {

@@ -15,6 +15,8 @@ pub struct Snapshot {
     /// Absent when no broker answered.
     pub kafka: Option<Arc<Cycle>>,
     pub zookeeper: Option<Arc<Cycle>>,
+    /// From ZooKeeper, for the topics of which brokers tell too little or nothing.
+    pub stored: Arc<StoredTopics>,
     pub configs: Arc<Configs>,
     pub sources: Sources,
 }
@@ -25,10 +27,6 @@ impl Snapshot {
             Storage::Kafka => self.kafka.as_deref(),
             Storage::Zookeeper => self.zookeeper.as_deref(),
         }
-    }
-
-    pub fn cycles(&self) -> impl Iterator<Item = &Cycle> {
-        self.kafka.as_deref().into_iter().chain(self.zookeeper.as_deref())
     }
 }
 
@@ -42,11 +40,21 @@ pub struct Cycle {
     pub brokers: BTreeMap<BrokerId, Broker>,
     pub topics: Topics,
     pub groups: BTreeMap<GroupName, Group>,
+    pub share_groups: BTreeMap<GroupName, Vec<ShareOffset>>,
     /// Whether a group that is not in `groups` is sure not to exist.
     pub has_every_group: bool,
 }
 
 impl Cycle {
+    /// The oldest generation among the brokers that have been reached.
+    pub fn oldest_generation(&self) -> Option<Generation> {
+        self.brokers.values().filter_map(|broker| broker.generation).min()
+    }
+
+    pub fn consumed_topics(&self) -> BTreeSet<TopicName> {
+        self.groups.values().flat_map(|group| group.commits.iter().flat_map(Commits::keys)).cloned().collect()
+    }
+
     pub fn partition(&self, topic: &str, partition: PartitionId) -> Known<&Partition> {
         let topic = self.topics.get(topic).ok_or(Unknown::NoTopic)?;
         topic.partitions.get(partition.index()).ok_or(Unknown::NoTopic)
@@ -60,13 +68,17 @@ pub struct Broker {
     pub generation: Option<Generation>,
 }
 
-/// Broker releases that expire offsets alike, oldest first.
+/// Broker releases that offer the same and expire offsets alike, oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Generation {
-    /// 0.8.2. It expires offsets as the next two do.
+    /// 0.8.2: no groups to list or describe.
     V0_8,
     V0_9,
-    /// Up to 2.0: each commit expires on its own, whatever the group does.
+    /// 0.10.0 and 0.10.1: the last that cannot be asked for all of a group's commits.
+    V0_10,
+    /// The last without DescribeConfigs.
+    V0_10_2,
+    /// Up to 2.0, as in all before: each commit expires on its own, whatever the group does.
     PerCommit,
     /// 2.1 to 2.3: nothing expires while the group has members.
     WhenEmpty,
@@ -89,11 +101,13 @@ impl Generation {
 
 pub type Topics = BTreeMap<TopicName, Topic>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Topic {
     pub id: Option<Uuid>,
     /// False for the offsets topic when it is filtered out: it is read, but not reported.
     pub selected: bool,
+    /// A replica or a leader is offline. Old brokers then leave it out of their lists.
+    pub degraded: bool,
     /// Indexed by partition id.
     pub partitions: Vec<Partition>,
 }
@@ -120,6 +134,12 @@ pub struct Partition {
 }
 
 impl Partition {
+    /// How far a `read_committed` consumer can get.
+    pub fn readable_end(&self) -> Known<Offset> {
+        let end = self.end?;
+        Ok(self.stable.map_or(end, |stable| stable.min(end)))
+    }
+
     /// A partition as Metadata gives it, with its log still unread.
     pub fn unread(leader: Option<BrokerId>, epoch: Option<Epoch>) -> Self {
         let reason = if leader.is_some() { Unknown::Unreachable } else { Unknown::NoLeader };
@@ -134,6 +154,24 @@ impl Partition {
             size: Err(reason),
         }
     }
+}
+
+pub type StoredTopics = BTreeMap<TopicName, Vec<StoredPartition>>;
+
+#[derive(Clone, Debug)]
+pub struct StoredPartition {
+    pub replicas: Vec<BrokerId>,
+    pub isr: Vec<BrokerId>,
+    pub epoch: Option<Epoch>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ShareOffset {
+    pub topic: TopicName,
+    pub partition: PartitionId,
+    pub start: Offset,
+    /// Brokers tell it from 4.2.
+    pub lag: Option<i64>,
 }
 
 #[derive(Clone, Debug)]
@@ -248,6 +286,7 @@ spelled! {
         Configs = "configs",
         OffsetsLog = "offsets_log",
         Zookeeper = "zookeeper",
+ State = "state",
     }
 }
 

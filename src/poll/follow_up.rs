@@ -3,11 +3,87 @@
 use std::collections::BTreeMap;
 
 use super::logs::per_target;
-use crate::kafka::wire::{Brokers, Question, Target};
-use crate::model::{BrokerId, Cycle, Known, TopicPartition, Unknown};
+use crate::kafka::wire::{Brokers, EpochEnds, FirstUnread, ListOffsets, OffsetQuery, Question, Target};
+use crate::model::{
+    BrokerId, Cycle, Filters, Findings, FoundRecord, Known, Offset, TimeProbe, TopicPartition, Topics,
+    Unknown, Wanted,
+};
+
+pub async fn answer(
+    brokers: &mut Brokers,
+    cycle: &Cycle,
+    filters: &Filters,
+    wanted: Wanted,
+    findings: &mut Findings,
+) {
+    let ends = ask_leaders(
+        brokers,
+        cycle,
+        wanted.epoch_ends.iter().map(|(at, epoch)| (at, *epoch)).collect(),
+        EpochEnds,
+    )
+    .await;
+    findings.epoch_ends.extend(wanted.epoch_ends.into_iter().zip(ends));
+
+    let probes: Vec<TimeProbe> = wanted.records.into_iter().collect();
+    let records = look_up(brokers, cycle, &probes).await;
+    findings.records.extend(probes.into_iter().zip(records));
+
+    let unread = ask_leaders(
+        brokers,
+        cycle,
+        wanted.unread.iter().map(|(at, offset)| (at, *offset)).collect(),
+        FirstUnread,
+    )
+    .await;
+    findings.unread.extend(wanted.unread.into_iter().zip(unread));
+
+    let suspects: Vec<TopicPartition> = wanted.confirmations.into_iter().collect();
+    if !suspects.is_empty() {
+        let ends = confirm(brokers, cycle, filters, &suspects).await;
+        findings.confirmed_ends.extend(suspects.into_iter().zip(ends));
+    }
+}
+
+pub async fn look_up(
+    brokers: &mut Brokers,
+    cycle: &Cycle,
+    probes: &[TimeProbe],
+) -> Vec<Known<Option<FoundRecord>>> {
+    let items = probes.iter().map(|probe| (&probe.at, OffsetQuery::From(probe.time))).collect();
+    ask_leaders(brokers, cycle, items, ListOffsets).await
+}
+
+/// Reads each log's true end, then has a second broker agree on the topic, leader and epoch.
+/// A deposed leader or a recreated topic fails that.
+async fn confirm(
+    brokers: &mut Brokers,
+    cycle: &Cycle,
+    filters: &Filters,
+    suspects: &[TopicPartition],
+) -> Vec<Known<Offset>> {
+    let items = suspects.iter().map(|at| (at, OffsetQuery::LogEnd)).collect();
+    let ends = ask_leaders(brokers, cycle, items, ListOffsets).await;
+    brokers.change_informant();
+    let afterwards = brokers.begin_poll(&filters.topics).await.unwrap_or_default();
+    let identity = |topics: &Topics, at: &TopicPartition| {
+        let topic = topics.get(&at.topic)?;
+        topic
+            .partitions
+            .get(at.partition.index())
+            .map(|partition| (topic.id, partition.leader, partition.epoch))
+    };
+    let confirmed = |(at, end): (&TopicPartition, Known<Option<FoundRecord>>)| match identity(&afterwards, at)
+        == identity(&cycle.topics, at)
+    {
+        true => end?.map(|found| found.offset).ok_or(Unknown::BrokerError),
+        false => Err(Unknown::NoLeader),
+    };
+    suspects.iter().zip(ends).map(confirmed).collect()
+}
 
 /// Puts each item to its partition's leader. The answers are in the items' order.
-pub async fn ask_leaders<T, A: Clone, Q: Question<Answer = Vec<Known<A>>>>(
+async fn ask_leaders<T, A: Clone, Q: Question<Answer = Vec<Known<A>>>>(
     brokers: &mut Brokers,
     cycle: &Cycle,
     items: Vec<(&TopicPartition, T)>,

@@ -3,13 +3,17 @@
 use crate::kafka::wire::{Question, WireError};
 use crate::model::{BrokerId, Known, Unknown};
 
-/// The first thing that went wrong. Later ones tend to follow from it.
+/// The first thing that went wrong; later ones tend to follow from it. What a broker is too old to
+/// offer is no gap, since nobody can close it.
 #[derive(Debug, Default)]
 pub struct Gaps(Option<String>);
 
 impl Gaps {
     /// Notes that `what` is unknown. `right` is the ACL that would let us read it.
     pub fn note(&mut self, reason: Unknown, right: &str, what: impl FnOnce() -> String) {
+        if reason == Unknown::Unsupported {
+            return;
+        }
         self.0.get_or_insert_with(|| match reason {
             Unknown::Denied => format!("{}: denied; it needs {right}", what()),
             _ => format!("{}: {}", what(), reason.explain()),
@@ -24,7 +28,9 @@ impl Gaps {
         answer: Result<Q::Answer, WireError>,
     ) -> Known<Q::Answer> {
         answer.map_err(|error| {
-            self.0.get_or_insert_with(|| format!("{} on broker {broker}: {error}", Q::API));
+            if error.reason() != Unknown::Unsupported {
+                self.0.get_or_insert_with(|| format!("{} on broker {broker}: {error}", Q::API));
+            }
             error.reason()
         })
     }

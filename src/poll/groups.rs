@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::gaps::Gaps;
 use crate::kafka::wire::{
     Brokers, DescribeClassicGroups, DescribeConsumerGroups, DescribeStreamsGroups, Described, FetchCommits,
-    ListGroups, Question,
+    ListGroups, Question, ShareOffsets,
 };
 use crate::model::{
-    BrokerId, Commits, Filters, Group, GroupName, Membership, OFFSETS_TOPIC, Protocol, Topics, Unknown,
+    Broker, BrokerId, Commits, Expected, Filters, Generation, Group, GroupName, Known, Membership,
+    OFFSETS_TOPIC, Protocol, ShareOffset, Topic, Topics, Unknown,
 };
 
 const RIGHT: &str = "Describe on the group and its topics";
@@ -18,6 +19,7 @@ type Claims = BTreeMap<BrokerId, BTreeMap<GroupName, Group>>;
 
 pub struct Groups {
     pub groups: BTreeMap<GroupName, Group>,
+    pub share_groups: BTreeMap<GroupName, Vec<ShareOffset>>,
     pub has_every_group: bool,
 }
 
@@ -26,34 +28,42 @@ pub async fn read(
     brokers: &mut Brokers,
     topics: &Topics,
     filters: &Filters,
-    expected: &BTreeSet<GroupName>,
+    expected: &Expected,
     gaps: &mut Gaps,
 ) -> Groups {
-    let (mut claims, every_broker_listed) = list(brokers, filters, gaps).await;
-    let offsets_topic = topics.get(OFFSETS_TOPIC);
-    let has_every_group = every_broker_listed
-        && offsets_topic
-            .is_none_or(|topic| topic.partitions.iter().all(|partition| partition.leader.is_some()));
-    if every_broker_listed && !has_every_group {
+    let (mut claims, listings) = list(brokers, filters, gaps).await;
+    let share_groups = read_share_groups(brokers, &mut claims, filters, gaps).await;
+    let is_leaderless = |topic: &Topic| topic.partitions.iter().any(|partition| partition.leader.is_none());
+    let lacks_coordinators = topics.get(OFFSETS_TOPIC).is_some_and(is_leaderless);
+    if lacks_coordinators {
         gaps.note(Unknown::NoLeader, RIGHT, || format!("some groups' partition of {OFFSETS_TOPIC}"));
     }
+    let all_listed = !lacks_coordinators && listings.values().all(Result::is_ok);
+    let is_old =
+        |broker: &Broker| broker.generation.is_some_and(|generation| generation <= Generation::V0_10);
+    let has_old_brokers = brokers.describe().values().any(is_old);
 
     let mut groups = BTreeMap::new();
-    let mut unlisted = expected.clone();
+    let mut unlisted: BTreeSet<&GroupName> = expected.keys().collect();
     claims.values().flat_map(BTreeMap::keys).for_each(|name| _ = unlisted.remove(name));
-    for name in &unlisted {
-        match coordinator(topics, name) {
-            Some(id) => {
-                _ = claims.entry(id).or_default().insert(name.clone(), unread(Some(id), Protocol::Assign))
-            }
-            None if has_every_group => {}
-            None => _ = groups.insert(name.clone(), unread(None, Protocol::Assign)),
+    for &name in &unlisted {
+        let mut group = unread(coordinator(topics, name), Protocol::Assign);
+        let Some(id) = group.coordinator else {
+            groups.extend((!all_listed).then(|| (name.clone(), group)));
+            continue;
+        };
+        match listings.get(&id) {
+            // Before 0.10.1 a broker lists only the groups that have members.
+            Some(Ok(())) if has_old_brokers => group.membership = Ok(Membership::empty()),
+            Some(Err(reason)) => group.membership = Err(*reason),
+            _ => {}
         }
+        claims.entry(id).or_default().insert(name.clone(), group);
     }
 
-    let listed = |name: &GroupName| !unlisted.contains(name);
     let classic = |name: &GroupName, protocol: &Protocol| {
-        listed(name) && matches!(protocol, Protocol::Classic | Protocol::Assign | Protocol::Other(_))
+        !unlisted.contains(name)
+            && matches!(protocol, Protocol::Classic | Protocol::Assign | Protocol::Other(_))
     };
     describe(brokers, &mut claims, classic, DescribeClassicGroups, gaps).await;
     describe(
@@ -66,13 +76,16 @@ pub async fn read(
     .await;
     describe(brokers, &mut claims, |_, protocol| *protocol == Protocol::Streams, DescribeStreamsGroups, gaps)
         .await;
-    fetch_commits(brokers, &mut claims, topics, filters, gaps).await;
+    let likely_topics = if has_old_brokers { likely_topics(&claims, expected) } else { Expected::new() };
+    let fetch =
+        |groups| FetchCommits { groups, likely_topics: &likely_topics, topics, filter: &filters.topics };
+    fetch_commits(brokers, &mut claims, fetch, gaps).await;
 
     for (name, group) in claims.into_values().flatten() {
         // A group that we may not see is as good as gone.
-        let gone = !listed(&name)
-            && group.commits.as_ref().map_or_else(|why| *why == Unknown::Denied, Commits::is_empty);
-        if !gone {
+        let has_nothing =
+            group.commits.as_ref().map_or_else(|why| *why == Unknown::Denied, Commits::is_empty);
+        if !(has_nothing && unlisted.contains(&name)) {
             merge(&mut groups, topics, name, group);
         }
     }
@@ -81,7 +94,42 @@ pub async fn read(
             gaps.note(*reason, RIGHT, || format!("group {name:?}"));
         }
     }
-    Groups { groups, has_every_group }
+    Groups { groups, share_groups, has_every_group: all_listed && !has_old_brokers }
+}
+
+fn likely_topics(claims: &Claims, expected: &Expected) -> Expected {
+    let mut likely = expected.clone();
+    for (name, group) in claims.values().flatten() {
+        let subscribed =
+            group.membership.iter().flat_map(|membership| membership.subscribed.iter().flatten());
+        likely.entry(name.clone()).or_default().extend(subscribed.cloned());
+    }
+    likely
+}
+
+/// Takes the share groups, which hold no commits, out of `claims`.
+async fn read_share_groups(
+    brokers: &mut Brokers,
+    claims: &mut Claims,
+    filters: &Filters,
+    gaps: &mut Gaps,
+) -> BTreeMap<GroupName, Vec<ShareOffset>> {
+    let selected = select(claims, |_, group| group.protocol == Protocol::Share);
+    claims.values_mut().for_each(|groups| groups.retain(|_, group| group.protocol != Protocol::Share));
+    let questions: Vec<_> = selected.into_iter().map(|(id, names)| (id, ShareOffsets(names))).collect();
+    let mut groups = BTreeMap::new();
+    for (broker, question, answer) in brokers.ask_each(questions).await {
+        for (name, offsets) in gaps.answer(broker, &question, answer).into_iter().flatten() {
+            match offsets {
+                Ok(mut offsets) => {
+                    offsets.retain(|offset| filters.topics.keeps(&offset.topic));
+                    groups.insert(name, offsets);
+                }
+                Err(reason) => gaps.note(reason, RIGHT, || format!("share group {name:?}")),
+            }
+        }
+    }
+    groups
 }
 
 fn unread(coordinator: Option<BrokerId>, protocol: Protocol) -> Group {
@@ -107,15 +155,19 @@ fn merge(groups: &mut BTreeMap<GroupName, Group>, topics: &Topics, name: GroupNa
     }
 }
 
-async fn list(brokers: &mut Brokers, filters: &Filters, gaps: &mut Gaps) -> (Claims, bool) {
+/// The groups that brokers list, and whether each broker did.
+async fn list(
+    brokers: &mut Brokers,
+    filters: &Filters,
+    gaps: &mut Gaps,
+) -> (Claims, BTreeMap<BrokerId, Known<()>>) {
     let questions: Vec<_> = brokers.ids().map(|id| (id, ListGroups { filter: &filters.groups })).collect();
     let mut claims = Claims::new();
-    let mut complete = true;
+    let mut listings = BTreeMap::new();
     for (broker, question, answer) in brokers.ask_each(questions).await {
         let listed = gaps.answer(broker, &question, answer);
-        complete &= listed.is_ok();
-        // Share groups hold no commits.
-        for listed in listed.into_iter().flatten().filter(|group| group.protocol != Protocol::Share) {
+        listings.insert(broker, listed.as_ref().map(drop).map_err(|reason| *reason));
+        for listed in listed.into_iter().flatten() {
             let mut group = unread(Some(broker), listed.protocol);
             if listed.known_empty {
                 group.membership = Ok(Membership::empty());
@@ -123,7 +175,7 @@ async fn list(brokers: &mut Brokers, filters: &Filters, gaps: &mut Gaps) -> (Cla
             claims.entry(broker).or_default().insert(listed.name, group);
         }
     }
-    (claims, complete)
+    (claims, listings)
 }
 
 /// Each broker's groups that `wanted` picks, leaving out brokers that have none.
@@ -156,16 +208,14 @@ async fn describe<Q: Question<Answer = Described>>(
     }
 }
 
-async fn fetch_commits(
+async fn fetch_commits<'a>(
     brokers: &mut Brokers,
     claims: &mut Claims,
-    topics: &Topics,
-    filters: &Filters,
+    question: impl Fn(Vec<GroupName>) -> FetchCommits<'a> + Send,
     gaps: &mut Gaps,
 ) {
-    let selected = select(claims, |_, _| true).into_iter();
     let questions: Vec<_> =
-        selected.map(|(id, groups)| (id, FetchCommits { groups, topics, filter: &filters.topics })).collect();
+        select(claims, |_, _| true).into_iter().map(|(id, names)| (id, question(names))).collect();
     for (broker, question, answer) in brokers.ask_each(questions).await {
         let Some(groups) = claims.get_mut(&broker) else { continue };
         match gaps.answer(broker, &question, answer) {
@@ -182,12 +232,12 @@ async fn fetch_commits(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Partition, Topic};
+    use crate::model::Partition;
 
     #[test]
     fn a_group_that_two_brokers_list_is_the_coordinators() {
         let partitions = vec![Partition::unread(Some(BrokerId(2)), None)];
-        let topics = Topics::from([(OFFSETS_TOPIC.into(), Topic { id: None, selected: true, partitions })]);
+        let topics = Topics::from([(OFFSETS_TOPIC.into(), Topic { partitions, ..Topic::default() })]);
         for order in [[1, 2], [2, 1]] {
             let mut groups = BTreeMap::new();
             for id in order {

@@ -25,7 +25,7 @@ pub async fn read_offsets(
                 OffsetQuery::Start => partition.start = offset,
                 OffsetQuery::End => partition.end = offset,
                 OffsetQuery::Stable => partition.stable = offset,
-                OffsetQuery::From(_) => {}
+                OffsetQuery::LogEnd | OffsetQuery::From(_) => {}
             }
         });
     }

@@ -1,6 +1,6 @@
 //! ZooKeeper's own ordered cycle. It runs beside Kafka's, which a slow ZooKeeper must not delay.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,10 +10,21 @@ use tokio::task::JoinSet;
 use super::gaps::Gaps;
 use super::{logs, now};
 use crate::kafka::wire::{Brokers, OffsetQuery};
-use crate::model::{ClusterSettings, Cycle, Filters, RequestObserver, TopicName, ZookeeperSettings};
-use crate::zookeeper::{read_groups, with_session};
+use crate::model::{
+    ClusterSettings, Cycle, Filters, Generation, RequestObserver, StoredTopics, TopicConfig, TopicName,
+    Topics, ZookeeperSettings,
+};
+use crate::zookeeper::{read_groups, read_overrides, read_partitions, topic_names, with_session};
 
-type Outcome = Result<Arc<Cycle>, String>;
+#[derive(Clone)]
+pub struct Reading {
+    pub cycle: Arc<Cycle>,
+    pub stored: Arc<StoredTopics>,
+    /// Read only where brokers have no DescribeConfigs.
+    pub overrides: Arc<BTreeMap<TopicName, TopicConfig>>,
+}
+
+type Outcome = Result<Reading, String>;
 
 pub struct ZookeeperPoller {
     /// Here between cycles, and in `running` during one.
@@ -30,6 +41,9 @@ struct Reader {
     bad_nodes: IntCounter,
     /// The topics that had offsets last time. Log starts are read before we learn of new ones.
     topics: Option<BTreeSet<TopicName>>,
+    overrides: Arc<BTreeMap<TopicName, TopicConfig>>,
+    overrides_read: Instant,
+    config_interval: Duration,
 }
 
 impl ZookeeperPoller {
@@ -44,6 +58,9 @@ impl ZookeeperPoller {
             brokers: Brokers::new(cluster.kafka.clone(), Arc::clone(observer)),
             bad_nodes,
             topics: None,
+            overrides: Arc::default(),
+            overrides_read: Instant::now(),
+            config_interval: cluster.poll.config_interval,
         };
         Some(Self { idle: Some(reader), running: JoinSet::new(), latest: None, max_age: cluster.max_age })
     }
@@ -83,47 +100,70 @@ impl ZookeeperPoller {
 impl Reader {
     async fn cycle(&mut self) -> Outcome {
         let known = self.topics.take();
-        let cycle = self.read(known.as_ref()).await?;
-        let topics = consumed_topics(&cycle);
+        let reading = self.read(known.as_ref()).await?;
+        let topics = reading.cycle.consumed_topics();
         let missed_a_start = known.is_some_and(|known| !topics.is_subset(&known));
-        let cycle = if missed_a_start { self.read(None).await? } else { cycle };
         self.topics = Some(topics);
-        Ok(Arc::new(cycle))
+        if missed_a_start { self.read(None).await } else { Ok(reading) }
     }
 
     /// Reads the starts of `only`, or of all topics; then ZooKeeper; then the ends.
-    async fn read(&mut self, only: Option<&BTreeSet<TopicName>>) -> Result<Cycle, String> {
+    async fn read(&mut self, only: Option<&BTreeSet<TopicName>>) -> Outcome {
         let started = now();
         // Kafka's own cycle reports these gaps. Without brokers the offsets are still worth having.
         let gaps = &mut Gaps::default();
-        let mut topics = self.brokers.begin_poll(&self.filters.topics).await.unwrap_or_default();
+        let metadata = self.brokers.begin_poll(&self.filters.topics).await;
+        let is_down = metadata.is_err();
+        let mut topics = metadata.unwrap_or_default();
         let wanted = |topic: &TopicName, _, _: &_| only.is_none_or(|only| only.contains(topic));
         logs::read_offsets(&mut self.brokers, &mut topics, OffsetQuery::Start, wanted, gaps).await;
 
+        let mut cycle =
+            Cycle { started, brokers: self.brokers.describe(), has_every_group: true, ..Cycle::default() };
+        let is_at_most = |generation| cycle.oldest_generation().is_some_and(|oldest| oldest <= generation);
+        let degraded = topics.iter().filter(|(_, topic)| topic.degraded && is_at_most(Generation::PerCommit));
+        let degraded: Vec<TopicName> = degraded.map(|(name, _)| name.clone()).collect();
+        let unconfigured =
+            if is_at_most(Generation::V0_10_2) { self.overrides_due(&topics) } else { Vec::new() };
         let filters = self.filters.clone();
-        let read =
-            with_session(&self.settings, async move |session| read_groups(session, &filters).await).await?;
+        let (read, stored, overrides) = with_session(&self.settings, async move |session| {
+            let groups = read_groups(session, &filters).await?;
+            let untold = if is_down { topic_names(session, &filters.topics).await? } else { degraded };
+            Ok((
+                groups,
+                read_partitions(session, untold).await?,
+                read_overrides(session, unconfigured).await?,
+            ))
+        })
+        .await?;
         self.bad_nodes.inc_by(read.bad_nodes);
+        if !overrides.is_empty() {
+            let known = Arc::make_mut(&mut self.overrides);
+            known.retain(|name, _| topics.contains_key(name));
+            known.extend(overrides);
+        }
 
-        let mut cycle = Cycle { started, groups: read.groups, has_every_group: true, ..Cycle::default() };
-        let consumed = consumed_topics(&cycle);
+        cycle.groups = read.groups;
+        let consumed = cycle.consumed_topics();
         topics.retain(|name, _| consumed.contains(name));
         logs::read_offsets(&mut self.brokers, &mut topics, OffsetQuery::End, |_, _, _| true, gaps).await;
         if topics.values().flat_map(|topic| &topic.partitions).any(|partition| partition.end.is_err()) {
             self.brokers.change_informant();
         }
-        cycle.topics = topics;
-        cycle.brokers = self.brokers.describe();
-        cycle.finished = now();
-        Ok(cycle)
+        (cycle.topics, cycle.finished) = (topics, now());
+        Ok(Reading {
+            cycle: Arc::new(cycle),
+            stored: Arc::new(stored),
+            overrides: Arc::clone(&self.overrides),
+        })
     }
-}
 
-pub(super) fn consumed_topics(cycle: &Cycle) -> BTreeSet<TopicName> {
-    cycle
-        .groups
-        .values()
-        .flat_map(|group| group.commits.iter().flat_map(|commits| commits.keys()))
-        .cloned()
-        .collect()
+    /// The new topics, and all of them once in a while.
+    fn overrides_due(&mut self, topics: &Topics) -> Vec<TopicName> {
+        let all = self.overrides_read.elapsed() >= self.config_interval;
+        if all {
+            self.overrides_read = Instant::now();
+        }
+        topics.keys().filter(|name| all || !self.overrides.contains_key(*name)).cloned().collect()
+    }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::model::{
-    Basis, ClassicRecord, Commit, CommitRecord, Cycle, Expiry, Generation, Group, GroupLedger, GroupName,
-    Known, Ledger, OFFSETS_TOPIC, Observed, Protocol, Rule, Span, Timestamp,
+    Basis, ClassicRecord, Commit, CommitRecord, Cycle, Deletion, Expiry, Generation, Group, GroupLedger,
+    GroupName, Known, Ledger, OFFSETS_TOPIC, Observed, Protocol, Rule, Span, Timestamp,
 };
 
 /// A record that differs from the fetched commit must be the newer one. This allows for clock skew.
@@ -25,6 +25,12 @@ impl<'a> Tailed<'a> {
         let position = ledger.partitions.get(partition.index()).filter(|position| position.replayed)?;
         let end = cycle.partition(OFFSETS_TOPIC, partition).and_then(|partition| partition.end);
         Some(Self { group: ledger.groups.get(name)?, is_current: end.is_ok_and(|end| position.next >= end) })
+    }
+
+    /// When exactly this commit was made.
+    pub fn commit_time(&self, topic: &str, commit: &Commit) -> Option<Timestamp> {
+        let record = self.group.commits.get(topic)?.get(&commit.partition)?;
+        (self.is_current && record.offset == commit.offset).then_some(record.committed_at)
     }
 
     /// The record of a fetched commit, or of a later one.
@@ -61,8 +67,10 @@ impl Expirer<'_> {
             return Some(Rule::None);
         }
         let generation = self.generation?;
-        if generation <= Generation::PerCommit {
-            return Some(Rule::Explicit);
+        match generation {
+            Generation::V0_8 => return Some(Rule::LastCommit),
+            _ if generation <= Generation::PerCommit => return Some(Rule::Explicit),
+            _ => {}
         }
         let membership = self.group.membership.as_ref().ok();
         let described =
@@ -121,6 +129,42 @@ impl Expirer<'_> {
         }
     }
 
+    /// The deadline that a commit would have if all members left now.
+    pub fn if_stopped(&self, running: Expiry, topic: &str, commit: &Commit, moved: Observed) -> Expiry {
+        let is_running = self.group.membership.as_ref().is_ok_and(|found| found.members > 0);
+        let Ok(Some(retention)) = self.retention else {
+            let is_kept = self.retention == Ok(None) || self.group.protocol == Protocol::Zookeeper;
+            return if is_kept || running.at.is_some() { running } else { Expiry::unknown(running.rule) };
+        };
+        if !is_running || running.rule != Rule::None || running.basis == Basis::Unknown {
+            return running;
+        }
+        let by_commit = self.deadline(Rule::LastCommit, topic, commit, moved);
+        if matches!(self.group.protocol, Protocol::Consumer | Protocol::Streams)
+            || by_commit.rule == Rule::Explicit
+        {
+            return by_commit;
+        }
+        match self.may_forget_empty_since() {
+            true => Expiry { rule: Rule::EmptySince, ..by_commit.last_known() },
+            false => Expiry {
+                at: Some(self.cycle.finished + retention),
+                rule: Rule::EmptySince,
+                basis: Basis::Exact,
+            },
+        }
+    }
+
+    /// These brokers go by the commit time once they reload the group: an old inter-broker
+    /// protocol does not store the state's time, and 2.3 to 2.6.0 do not load it (KAFKA-10401).
+    fn may_forget_empty_since(&self) -> bool {
+        match self.tailed.and_then(|tailed| tailed.group.classic) {
+            Some(ClassicRecord { version: ..2, .. }) => true,
+            Some(ClassicRecord { version: 2, .. }) => false,
+            _ => self.generation < Some(Generation::Current),
+        }
+    }
+
     /// When the clock of an Empty classic group started.
     fn empty_since(&self, committed: Since, is_current: bool) -> (Rule, Since) {
         let record = self.tailed.and_then(|tailed| tailed.group.classic);
@@ -143,14 +187,7 @@ impl Expirer<'_> {
                 }
             }
         };
-        // These brokers go by the commit time once they reload the group: an old inter-broker
-        // protocol does not store the state's time, and 2.3 to 2.6.0 do not load it (KAFKA-10401).
-        let may_forget = match record {
-            Some(ClassicRecord { version: ..2, .. }) => true,
-            Some(ClassicRecord { version: 2, .. }) => false,
-            _ => self.generation < Some(Generation::Current),
-        };
-        if !may_forget {
+        if !self.may_forget_empty_since() {
             return (Rule::EmptySince, since);
         }
         let basis = since.basis.max(committed.basis).max(Basis::LowerBound);
@@ -182,4 +219,14 @@ impl Since {
 pub fn unless_outlived(expiry: Expiry, running_since: Timestamp, sweep: Span, now: Timestamp) -> Expiry {
     let is_outlived = expiry.at.is_some_and(|at| now > at.max(running_since) + sweep + sweep + CLOCK_SKEW);
     if is_outlived { Expiry::unknown(expiry.rule) } else { expiry }
+}
+
+/// The time from which the sweep could have written this tombstone.
+pub fn due_at(deletion: &Deletion, retention: Option<Span>) -> Option<Timestamp> {
+    let empty_since =
+        deletion.classic.filter(|record| record.members == 0).and_then(|record| record.state_since);
+    deletion
+        .commit
+        .expires_at
+        .or_else(|| Some(empty_since.unwrap_or(deletion.commit.committed_at) + retention?))
 }

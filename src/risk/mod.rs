@@ -1,16 +1,73 @@
 //! From what was read to what it means. No I/O and no clock: time is an argument.
+//!
+//! A poll takes four steps: [`wanted`] until it asks nothing more, [`observe`], a [`TimeSearch`],
+//! and [`report`].
 
-mod assess;
+mod detect;
+mod divergence;
 mod expiry;
+mod follow_up;
+mod groups;
+mod hazards;
+mod incidents;
 mod logs;
-mod observe;
+mod progress;
+mod range;
+mod report;
 mod retention;
 mod search;
-mod time_index;
-
-pub use assess::{Inputs, Settings, assess};
-pub use logs::observe_logs;
-pub use search::TimeSearch;
-
 #[cfg(test)]
 pub mod tests;
+mod time_index;
+
+pub use follow_up::wanted;
+pub use report::report;
+pub use search::TimeSearch;
+
+use crate::model::{ClusterSettings, Event, Findings, Ledger, Memory, PolicyRule, Snapshot, Span, Timestamp};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub interval: Span,
+    pub max_lookups: usize,
+    pub check_markers: bool,
+    /// Stands in where a broker does not tell its offset retention.
+    pub offsets_retention: Option<Span>,
+    pub policies: Vec<PolicyRule>,
+}
+
+impl From<&ClusterSettings> for Settings {
+    fn from(cluster: &ClusterSettings) -> Self {
+        Self {
+            interval: cluster.poll.interval.into(),
+            max_lookups: cluster.poll.max_lookups,
+            check_markers: cluster.poll.check_markers,
+            offsets_retention: cluster.offsets_retention.map(Span::from),
+            policies: cluster.policies.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub snapshot: &'a Snapshot,
+    pub ledger: Option<&'a Ledger>,
+    pub findings: &'a Findings,
+    pub settings: &'a Settings,
+    pub now: Timestamp,
+}
+
+/// Takes a snapshot into the memory, and returns what is news.
+pub fn observe(inputs: Inputs<'_>, memory: &mut Memory) -> Vec<Event> {
+    let mut events = Vec::new();
+    logs::observe(inputs, memory, &mut events);
+    follow_up::remember_refusals(inputs, memory);
+    groups::observe(inputs, memory, &mut events);
+    incidents::prune(memory, inputs.now);
+    for event in &events {
+        if let Event::Opened(_, _, incident) = event {
+            *memory.incident_totals.entry(incident.kind).or_default() += 1;
+        }
+    }
+    events
+}

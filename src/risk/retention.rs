@@ -1,16 +1,19 @@
 //! Time lag, and how long retention will spare the oldest unread record.
 
 use crate::model::{
-    Known, LogMemory, Offset, Partition, SizeHeadroom, Span, Timestamp, TopicConfig, Unknown,
+    Cause, Known, LogMemory, Offset, Partition, SizeHeadroom, Span, Timestamp, TopicConfig, Unknown,
 };
 
 /// One commit against its partition's log.
 pub struct Position<'a> {
+    /// The next offset that holds something for the consumer.
     pub commit: Offset,
     pub start: Known<Offset>,
     pub end: Known<Offset>,
     pub log: Option<&'a LogMemory>,
     pub config: Known<TopicConfig>,
+    /// The partition in Kafka's own cycle, which is the one that reads sizes.
+    pub sized: Known<&'a Partition>,
 }
 
 impl Position<'_> {
@@ -42,12 +45,35 @@ impl Position<'_> {
     }
 
     /// An estimate: it takes the unread offsets to be of the log's average size.
-    pub fn size_headroom(&self, partition: Known<&Partition>) -> Known<Option<SizeHeadroom>> {
-        // On a tiered topic the limit counts remote segments, whose size no API tells.
-        let limit =
-            self.config.and_then(|config| if config.tiered { Ok(None) } else { config.retention_bytes });
-        let Some((offset, limit)) = self.at_risk(limit)? else { return Ok(None) };
-        let partition = partition?;
+    pub fn size_headroom(&self) -> Known<Option<SizeHeadroom>> {
+        self.at_risk(self.size_limit())?
+            .map(|(offset, limit)| self.size_headroom_from(offset, limit))
+            .transpose()
+    }
+
+    /// If the consumer stopped now, the time until age would first cost it a record, and size.
+    pub fn downtime(&self, now: Timestamp) -> Known<[Option<(Span, Cause)>; 2]> {
+        let oldest_unread = self.oldest_unread()?;
+        let by_time = match oldest_unread {
+            Some(_) => self.time_headroom(now)?,
+            // The next record may be written at once.
+            None => self.config?.retention_time?,
+        };
+        let from = oldest_unread.unwrap_or(self.end?);
+        let by_size = self.size_limit()?.map(|limit| self.size_headroom_from(from, limit)).transpose()?;
+        Ok([
+            by_time.map(|span| (span, Cause::Time)),
+            by_size.and_then(|headroom| headroom.time).map(|span| (span, Cause::Size)),
+        ])
+    }
+
+    /// On a tiered topic the limit counts remote segments, whose size no API tells.
+    fn size_limit(&self) -> Known<Option<i64>> {
+        self.config.and_then(|config| if config.tiered { Ok(None) } else { config.retention_bytes })
+    }
+
+    fn size_headroom_from(&self, offset: Offset, limit: i64) -> Known<SizeHeadroom> {
+        let partition = self.sized?;
         let offset_bytes = partition.size? as f64 / partition.end?.past(partition.start?).max(1) as f64;
         let bytes = limit.saturating_sub((self.end?.past(offset) as f64 * offset_bytes).ceil() as i64);
         let byte_rate = self.log.and_then(|log| log.write_rate).unwrap_or(0.0) * offset_bytes;
@@ -56,7 +82,7 @@ impl Position<'_> {
         } else {
             (bytes <= 0).then_some(Span::ZERO)
         };
-        Ok(Some(SizeHeadroom { bytes, time }))
+        Ok(SizeHeadroom { bytes, time })
     }
 
     /// The oldest unread offset and the limit, unless either is known not to exist.

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use super::Settings;
 use super::time_index::{arrival_slack, tolerance};
+use super::{Settings, range};
 use crate::model::{
-    Cycle, FoundRecord, Known, Memory, Offset, PartitionId, Snapshot, Span, TimeIndex, TimeProbe, Timestamp,
-    TopicName, TopicPartition, Unknown,
+    Cycle, FoundRecord, GroupKey, GroupMemory, Known, Memory, Offset, PartitionId, Snapshot, Span, TimeIndex,
+    TimeProbe, Timestamp, TopicName, TopicPartition, Unknown,
 };
 
 /// Enough to halve any range down to the tolerance.
@@ -42,7 +42,7 @@ impl TimeSearch {
     pub fn plan(snapshot: &Snapshot, memory: &mut Memory, settings: &Settings, now: Timestamp) -> Self {
         let interval = settings.interval;
         let (mut needed, mut rechecks) = (Vec::new(), Vec::new());
-        let mut positions = unread_positions(snapshot);
+        let mut positions = unread_positions(snapshot, &memory.groups, now);
         for (topic, known) in &mut memory.logs {
             let retention = snapshot.configs.topic(topic).and_then(|config| config.retention_time);
             let retention = retention.ok().flatten().unwrap_or(NO_RETENTION);
@@ -62,7 +62,8 @@ impl TimeSearch {
                 let index = &mut log.index;
                 index.trim(&offsets);
                 index.failure.take_if(|(reason, at)| {
-                    *reason != Unknown::NoTimestamps || now - *at >= RETRY_UNSTAMPED_AFTER
+                    !matches!(reason, Unknown::NoTimestamps | Unknown::Unsupported)
+                        || now - *at >= RETRY_UNSTAMPED_AFTER
                 });
                 for offset in offsets.into_iter().filter(|_| index.failure.is_none()) {
                     let proven = index.bracket(offset);
@@ -167,16 +168,23 @@ fn range_of(cycle: &Cycle, topic: &str, partition: PartitionId) -> Option<(Offse
 }
 
 /// For each topic, the oldest unread offsets that still exist.
-fn unread_positions(snapshot: &Snapshot) -> BTreeMap<&TopicName, Vec<(PartitionId, Offset)>> {
+fn unread_positions<'a>(
+    snapshot: &Snapshot,
+    groups: &'a BTreeMap<GroupKey, GroupMemory>,
+    now: Timestamp,
+) -> BTreeMap<&'a TopicName, Vec<(PartitionId, Offset)>> {
     let mut positions: BTreeMap<&TopicName, Vec<(PartitionId, Offset)>> = BTreeMap::new();
     let Some(kafka) = &snapshot.kafka else { return positions };
-    let groups = snapshot.cycles().flat_map(|cycle| cycle.groups.values());
-    for (topic, commits) in groups.flat_map(|group| group.commits.iter().flatten()) {
-        let unread = commits.iter().filter_map(|commit| {
-            let (start, end) = range_of(kafka, topic, commit.partition)?;
-            Some((commit.partition, commit.offset.max(start))).filter(|(_, offset)| *offset < end)
+    for (name, known) in
+        groups.values().filter(|group| group.assessed_at == Some(now)).flat_map(|group| &group.topics)
+    {
+        let Some(topic) = kafka.topics.get(name) else { continue };
+        let unread = known.commits.iter().filter_map(|known| {
+            let partition = topic.partitions.get(known.commit.partition.index())?;
+            let offset = range::position(known, partition).max(partition.start.ok()?);
+            (offset < partition.end.ok()?).then_some((known.commit.partition, offset))
         });
-        positions.entry(topic).or_default().extend(unread);
+        positions.entry(name).or_default().extend(unread);
     }
     positions
 }

@@ -1,5 +1,10 @@
-//! `Memory` on disk.
+//! `Memory` on disk. `docs/state.md` describes the format.
 
-#[derive(Debug, thiserror::Error)]
-#[error("state.dir: {0}")]
-pub struct StateError(String);
+mod file;
+mod store;
+#[cfg(test)]
+mod tests;
+mod v1;
+
+pub use file::StateError;
+pub use store::{Store, read_only};

@@ -1,14 +1,33 @@
 //! Folds records into the ledger.
 
 use super::decode::{Change, Record};
-use crate::model::{FastMap, Filters, GroupLedger, Ledger};
+use crate::model::{Deletion, FastMap, Filters, GroupLedger, Ledger, Timestamp, TopicPartition};
 
-pub fn apply(ledger: &mut Ledger, filters: &Filters, record: Record<'_>) {
+/// Keeps what a commit's tombstone is about to remove, to tell an expiry from a deletion.
+pub fn witness(ledger: &mut Ledger, record: &Record<'_>, at: Option<Timestamp>) {
+    let Change::Commit { topic, partition, record: None } = record.change else { return };
+    let Some(group) = ledger.groups.get(record.group) else { return };
+    let Some((topic, commits)) = group.commits.get_key_value(topic) else { return };
+    if let Some(&commit) = commits.get(&partition) {
+        let deletion = Deletion { commit, classic: group.classic, at, polls_ago: 0 };
+        ledger
+            .deletions
+            .entry(record.group.into())
+            .or_default()
+            .insert(TopicPartition::new(topic, partition), deletion);
+    }
+}
+
+/// `is_news` is false during the replay.
+pub fn apply(ledger: &mut Ledger, filters: &Filters, record: Record<'_>, is_news: bool) {
     let group = match ledger.groups.get_mut(record.group) {
         Some(group) => group,
         None if filters.groups.keeps(record.group) => ledger.groups.entry(record.group.into()).or_default(),
         None => return,
     };
+    if is_news && matches!(record.change, Change::Commit { record: Some(_), .. }) {
+        group.commits_seen += 1;
+    }
     change(group, filters, record.change);
     if group.is_empty() {
         ledger.groups.remove(record.group);
@@ -50,7 +69,7 @@ fn set<V>(map: &mut FastMap<String, V>, key: &str, value: Option<V>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{ClassicRecord, CommitRecord, Offset, PartitionId, Timestamp};
+    use crate::model::{ClassicRecord, CommitRecord, Offset, PartitionId};
 
     #[test]
     fn a_tombstone_removes_its_own_key_and_the_last_one_the_group() {
@@ -59,11 +78,11 @@ mod tests {
         let stored = CommitRecord { offset: Offset(1), committed_at: Timestamp(2), expires_at: None };
         let classic = ClassicRecord { version: 3, members: 0, state_since: None, written_at: None };
         for change in [commit(Some(stored)), Change::Classic(Some(classic)), Change::Classic(None)] {
-            apply(&mut ledger, &Filters::default(), Record { group: "g", change });
+            apply(&mut ledger, &Filters::default(), Record { group: "g", change }, true);
         }
         assert_eq!(ledger.groups["g"].commits["t"][&PartitionId(0)], stored);
 
-        apply(&mut ledger, &Filters::default(), Record { group: "g", change: commit(None) });
+        apply(&mut ledger, &Filters::default(), Record { group: "g", change: commit(None) }, true);
         assert!(ledger.groups.is_empty());
     }
 }

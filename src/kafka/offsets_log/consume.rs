@@ -10,7 +10,7 @@ use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, TopicPartitionList};
 
-use super::apply::apply;
+use super::apply::{apply, witness};
 use super::client;
 use super::decode::{Undecodable, decode};
 use crate::model::{Address, Filters, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset, PartitionId, Timestamp};
@@ -79,9 +79,11 @@ impl Run {
     fn record(&self, shared: &Shared, message: &BorrowedMessage<'_>, warned_at: &mut Option<Instant>) {
         self.records.inc();
         let written_at = message.timestamp().to_millis().and_then(Timestamp::from_wire);
+        let mut is_sound = true;
         let record = decode(message.key().unwrap_or_default(), message.payload(), written_at).unwrap_or_else(
             |error| {
                 self.undecodable.inc();
+                is_sound = false;
                 if warned_at.is_none_or(|at| at.elapsed() >= WARN_EVERY) {
                     *warned_at = Some(Instant::now());
                     let (partition, offset) = (message.partition(), message.offset());
@@ -96,7 +98,11 @@ impl Run {
         let partition = PartitionId(message.partition()).index();
         let mut ledger = lock(&shared.ledger);
         if let Some(record) = record {
-            apply(&mut ledger, &self.filters, record);
+            let is_news = ledger.partitions.get(partition).is_some_and(|position| position.replayed);
+            if is_news && is_sound {
+                witness(&mut ledger, &record, written_at);
+            }
+            apply(&mut ledger, &self.filters, record, is_news);
         }
         if let (Some(position), Some(readable)) =
             (ledger.partitions.get_mut(partition), self.readable.get(partition))

@@ -20,6 +20,8 @@ const STUCK_AFTER: Duration = Duration::from_secs(60);
 /// Each run reads the whole topic, so a run that keeps failing must not be hurried.
 const MIN_RUN_SPACING: Duration = Duration::from_secs(5);
 const MAX_RUN_SPACING: Duration = Duration::from_secs(300);
+/// A tombstone can be read a poll before the commit is missed, and acted on a poll after.
+const DELETION_POLLS: u8 = 4;
 const CHECK_EVERY: Duration = Duration::from_millis(10);
 
 pub struct Tail {
@@ -70,6 +72,15 @@ impl Tail {
             tracing::warn!(cause, "replaying the offsets topic");
             self.running = None;
         }
+        if let Some(running) = &self.running {
+            lock(&running.shared.ledger).deletions.retain(|_, of_group| {
+                of_group.retain(|_, deletion| {
+                    deletion.polls_ago += 1;
+                    deletion.polls_ago <= DELETION_POLLS
+                });
+                !of_group.is_empty()
+            });
+        }
         let since_start = self.last_start.map(|at| at.elapsed());
         if self.running.is_none() && since_start.is_none_or(|elapsed| elapsed >= self.spacing) {
             let failing = since_start.is_some_and(|elapsed| elapsed < MAX_RUN_SPACING * 2);
@@ -85,14 +96,9 @@ impl Tail {
         let run = Run {
             kafka: self.kafka.clone(),
             servers,
-            legacy_release: cycle
-                .brokers
-                .values()
-                .filter_map(|broker| broker.generation)
-                .min()
-                .and_then(Generation::legacy_release),
+            legacy_release: cycle.oldest_generation().and_then(Generation::legacy_release),
             filters: self.filters.clone(),
-            readable: topic.partitions.iter().map(readable_end).collect(),
+            readable: topic.partitions.iter().map(|partition| partition.readable_end().ok()).collect(),
             records: self.records.clone(),
             undecodable: self.undecodable.clone(),
         };
@@ -174,12 +180,6 @@ impl Tail {
     }
 }
 
-/// How far a `read_committed` reader can get.
-fn readable_end(partition: &Partition) -> Option<Offset> {
-    let end = partition.end.ok()?;
-    Some(partition.stable.map_or(end, |stable| stable.min(end)))
-}
-
 impl Running {
     /// Why this run's ledger can no longer be trusted, if so.
     fn fault(&mut self, topic: &Topic) -> Option<String> {
@@ -199,7 +199,7 @@ impl Running {
             if partition.end.is_ok_and(|end| end < *before) {
                 return Some(format!("partition {id} was truncated"));
             }
-            let has_work = readable_end(partition).is_some_and(|end| end > position.next);
+            let has_work = partition.readable_end().is_ok_and(|end| end > position.next);
             if !has_work || position.next != *before {
                 *idle_since = None;
             } else if idle_since.get_or_insert_with(Instant::now).elapsed() >= STUCK_AFTER {
@@ -217,7 +217,7 @@ mod tests {
 
     fn topic(end: i64) -> Topic {
         let partition = Partition { end: Ok(Offset(end)), ..Partition::unread(None, None) };
-        Topic { id: None, selected: true, partitions: vec![partition] }
+        Topic { partitions: vec![partition], ..Topic::default() }
     }
 
     fn running_at(next: i64) -> Running {

@@ -7,7 +7,8 @@ use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::protocol::Request;
 
 use super::error::check_item;
-use super::{Connection, Question, WireError, text};
+use super::{Connection, Question, WireError, encoded, text};
+use crate::kafka::reader::{Read, Reader};
 use crate::model::{BrokerConfig, BrokerId, Known, Properties, TopicConfig, TopicName, Unknown};
 
 const API: &str = "DescribeConfigs";
@@ -51,7 +52,7 @@ async fn describe<T: Send>(
     keys: &[&str],
     parse: fn(&Properties<'_>) -> T,
 ) -> Result<Vec<(String, Known<T>)>, WireError> {
-    let api = connection.negotiate(API, DescribeConfigsRequest::KEY, 1..=4)?;
+    let api = connection.negotiate(API, DescribeConfigsRequest::KEY, 0..=4)?;
     let template = DescribeConfigsResource::default()
         .with_resource_type(resource_type)
         .with_configuration_keys(Some(keys.iter().map(|key| text(key)).collect()));
@@ -61,6 +62,19 @@ async fn describe<T: Send>(
     };
     let requests: Vec<_> = names.chunks(MAX_RESOURCES_PER_REQUEST).map(request).collect();
     let mut described = Vec::new();
+    if api.version == 0 {
+        // `kafka-protocol` lacks this version. Its request is version 1 without the last flag.
+        let mut bodies = encoded(requests, 1)?;
+        bodies.iter_mut().for_each(|body| _ = body.pop());
+        let read = |reply: bytes::Bytes| {
+            let mut reader = Reader::new(&reply);
+            let _throttle_time = reader.i32()?;
+            described.extend(reader.array(|resource| read_version_0(resource, parse))?);
+            Ok(())
+        };
+        connection.exchange(api, false, bodies, read).await?;
+        return Ok(described);
+    }
     connection
         .send_all(api, requests, |response| {
             for result in &response.results {
@@ -72,4 +86,14 @@ async fn describe<T: Send>(
         })
         .await?;
     Ok(described)
+}
+
+fn read_version_0<T>(reader: &mut Reader<'_>, parse: fn(&Properties<'_>) -> T) -> Read<(String, Known<T>)> {
+    let (error_code, _message, _type, name) =
+        (reader.i16()?, reader.opaque_string()?, reader.i8()?, reader.string()?);
+    let entries = reader.array(|entry| {
+        let (key, value, _flags) = (entry.string()?, entry.nullable_string()?, entry.take(3)?);
+        Ok((key, value))
+    })?;
+    Ok((name.into(), check_item(error_code).map(|()| parse(&entries.into_iter().collect()))))
 }

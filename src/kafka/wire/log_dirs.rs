@@ -1,13 +1,14 @@
 //! How many bytes do these partitions take on this broker's disks?
 
+use bytes::Bytes;
 use kafka_protocol::error::ResponseError;
-use kafka_protocol::messages::DescribeLogDirsRequest;
 use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
-use kafka_protocol::protocol::Request;
+use kafka_protocol::messages::{DescribeLogDirsRequest, DescribeLogDirsResponse};
+use kafka_protocol::protocol::{Decodable, Request};
 
 use super::error::check_response;
 use super::partitions::Batches;
-use super::{Connection, Question, Target, WireError, text};
+use super::{Connection, Question, Target, WireError, encoded, text};
 use crate::model::Known;
 
 pub struct LogSizes(pub Vec<Target<()>>);
@@ -17,15 +18,20 @@ impl Question for LogSizes {
     const API: &'static str = "DescribeLogDirs";
 
     async fn ask(&self, connection: &mut Connection) -> Result<Self::Answer, WireError> {
-        let api = connection.negotiate(Self::API, DescribeLogDirsRequest::KEY, 1..=4)?;
+        let api = connection.negotiate(Self::API, DescribeLogDirsRequest::KEY, 0..=4)?;
         let batches = Batches::new(&self.0);
         let mut answers = batches.answers();
-        for topics in batches.build(
+        let topics = batches.build(
             |target| target.partition.0,
             |name, ids| DescribableLogDirTopic::default().with_topic(text(name)).with_partitions(ids),
-        ) {
-            let request = DescribeLogDirsRequest::default().with_topics(Some(topics));
-            let response = connection.send(api, request).await?;
+        );
+        let requests =
+            topics.into_iter().map(|topics| DescribeLogDirsRequest::default().with_topics(Some(topics)));
+        // `kafka-protocol` lacks version 0, which is laid out as version 1.
+        let layout = api.version.max(1);
+        let mut read = |mut reply: Bytes| {
+            let response =
+                DescribeLogDirsResponse::decode(&mut reply, layout).map_err(WireError::malformed)?;
             check_response(response.error_code)?;
             // Before version 3, a refusal is a broker without directories.
             if response.results.is_empty() {
@@ -36,7 +42,18 @@ impl Question for LogSizes {
                 let current = topic.partitions.iter().filter(|log| !log.is_future_key);
                 (topic.name.as_str(), current.map(|log| (log.partition_index, Ok(log.partition_size.max(0)))))
             }));
-        }
-        Ok(answers.values)
+            Ok(())
+        };
+        let mut refusal = Ok(());
+        // A refusal leaves the connection in use, so the other replies must still be read.
+        let on_reply = |reply| match read(reply) {
+            Err(error @ WireError::Refused(_)) => {
+                refusal = Err(error);
+                Ok(())
+            }
+            outcome => outcome,
+        };
+        connection.exchange(api, layout >= 2, encoded(requests.collect(), layout)?, on_reply).await?;
+        refusal.map(|()| answers.values)
     }
 }

@@ -60,13 +60,14 @@ impl Metadata<'_> {
 }
 
 fn read_topic(topic: MetadataResponseTopic, selected: bool, version: i16) -> Topic {
+    let degraded = topic.partitions.iter().any(|partition| partition.error_code != 0);
     let mut partitions = vec![Partition::unread(None, None); topic.partitions.len()];
     for partition in topic.partitions {
         if let Some(slot) = partitions.get_mut(PartitionId(partition.partition_index).index()) {
             *slot = read_partition(partition, version);
         }
     }
-    Topic { id: Some(topic.topic_id).filter(|id| !id.is_nil()), selected, partitions }
+    Topic { id: Some(topic.topic_id).filter(|id| !id.is_nil()), selected, degraded, partitions }
 }
 
 /// The error code is ignored: REPLICA_NOT_AVAILABLE comes with a leader that works.

@@ -1,13 +1,14 @@
 //! What have these groups committed?
 
-use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
+use kafka_protocol::messages::offset_fetch_request::{OffsetFetchRequestGroup, OffsetFetchRequestTopic};
 use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
 use kafka_protocol::protocol::Request;
 
 use super::error::check_item;
 use super::{Connection, Question, WireError, text};
 use crate::model::{
-    Commit, Commits, Epoch, GroupName, Known, NameFilter, Offset, PartitionId, TopicName, Topics, Unknown,
+    Commit, Commits, Epoch, Expected, GroupName, Known, NameFilter, Offset, PartitionId, TopicName, Topics,
+    Unknown,
 };
 
 /// A group can have thousands of commits, so this bounds the size of a response.
@@ -15,6 +16,8 @@ const MAX_GROUPS_PER_REQUEST: usize = 200;
 
 pub struct FetchCommits<'a> {
     pub groups: Vec<GroupName>,
+    /// The topics to name to a broker that cannot be asked for all.
+    pub likely_topics: &'a Expected,
     pub topics: &'a Topics,
     pub filter: &'a NameFilter,
 }
@@ -48,7 +51,7 @@ impl Question for FetchCommits<'_> {
     const API: &'static str = "OffsetFetch";
 
     async fn ask(&self, connection: &mut Connection) -> Result<Self::Answer, WireError> {
-        let api = connection.negotiate(Self::API, OffsetFetchRequest::KEY, 2..=9)?;
+        let api = connection.negotiate(Self::API, OffsetFetchRequest::KEY, 1..=9)?;
         let mut answer = Vec::new();
         if api.version >= 8 {
             let requests: Vec<_> = self.groups.chunks(MAX_GROUPS_PER_REQUEST).map(batched_request).collect();
@@ -62,8 +65,11 @@ impl Question for FetchCommits<'_> {
             };
             connection.send_all(api, requests, read).await?;
         } else {
-            let request =
-                |name: &GroupName| OffsetFetchRequest::default().with_group_id(text(name)).with_topics(None);
+            let request = |name: &GroupName| {
+                OffsetFetchRequest::default()
+                    .with_group_id(text(name))
+                    .with_topics((api.version < 2).then(|| self.named_topics(name)))
+            };
             let requests: Vec<_> = self.groups.iter().map(request).collect();
             let mut names = self.groups.iter().cloned();
             let read = |response: OffsetFetchResponse| {
@@ -82,6 +88,14 @@ fn batched_request(groups: &[GroupName]) -> OffsetFetchRequest {
 }
 
 impl FetchCommits<'_> {
+    fn named_topics(&self, group: &GroupName) -> Vec<OffsetFetchRequestTopic> {
+        let every_partition = |name: &TopicName| {
+            let partitions = self.topics.get(name)?.numbered().map(|(id, _)| id.0).collect();
+            Some(OffsetFetchRequestTopic::default().with_name(text(name)).with_partition_indexes(partitions))
+        };
+        self.likely_topics.get(group).into_iter().flatten().filter_map(every_partition).collect()
+    }
+
     fn collect<'r>(
         &self,
         topics: impl Iterator<Item = (&'r str, impl Iterator<Item = Row>)>,

@@ -1,11 +1,10 @@
 //! Who is in these streams groups? `kafka-protocol` lacks this API, so it is read by hand.
 
 use kafka_protocol::messages::ConsumerGroupDescribeRequest;
-use kafka_protocol::protocol::Encodable;
 
 use super::describe_groups::in_batches;
 use super::error::check_item;
-use super::{Connection, Described, Question, WireError};
+use super::{Connection, Described, Question, WireError, encoded};
 use crate::kafka::reader::{Read, Reader};
 use crate::model::{GroupName, Known, Membership, Owner};
 
@@ -20,14 +19,10 @@ impl Question for DescribeStreamsGroups {
     async fn ask(&self, connection: &mut Connection) -> Result<Described, WireError> {
         let api = connection.negotiate(Self::API, KEY, 0..=0)?;
         // The request has the same layout as version 0 of ConsumerGroupDescribe.
-        let bodies = in_batches(&self.0, |ids| {
-            let mut body = Vec::new();
-            let request = ConsumerGroupDescribeRequest::default().with_group_ids(ids);
-            request.encode(&mut body, 0).map(|()| body).map_err(WireError::malformed)
-        });
+        let requests = in_batches(&self.0, |ids| ConsumerGroupDescribeRequest::default().with_group_ids(ids));
         let mut described = Vec::new();
         connection
-            .exchange(api, true, bodies.into_iter().collect::<Result<_, _>>()?, |body| {
+            .exchange(api, true, encoded(requests, 0)?, |body| {
                 let mut reader = Reader::new(&body).flexible(true);
                 let _throttle_time = reader.i32()?;
                 described.extend(reader.structs(read_group)?);

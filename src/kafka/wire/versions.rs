@@ -44,8 +44,12 @@ impl Versions {
             Generation::Unsubscribed
         } else if newest(ApiKey::OffsetCommit) >= Some(5) {
             Generation::WhenEmpty
-        } else if newest(ApiKey::ApiVersions).is_some() {
+        } else if newest(ApiKey::OffsetFetch) >= Some(3) {
             Generation::PerCommit
+        } else if newest(ApiKey::OffsetFetch) >= Some(2) {
+            Generation::V0_10_2
+        } else if newest(ApiKey::ApiVersions).is_some() {
+            Generation::V0_10
         } else if newest(ApiKey::ListGroups).is_some() {
             Generation::V0_9
         } else {

@@ -2,7 +2,7 @@
 
 use crate::metrics::catalogue::{Family, View};
 use crate::metrics::writer::{Samples, Value};
-use crate::model::{Partition, TopicConfig};
+use crate::model::{OFFSETS_TOPIC, Partition, TopicConfig};
 
 const TOPIC: &[&str] = &["topic"];
 const PARTITION: &[&str] = &["partition", "topic"];
@@ -153,6 +153,16 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     ),
+    Family::gauge("kafka_topic_partition_unstable_offsets", PARTITION, "Offsets between the last stable offset and the end, held back by an open transaction. Only while above 0.",
+        |view, out| each_partition(view, out, |partition| Some(partition.end.ok()?.past(partition.stable.ok()?)).filter(|gap| *gap > 0))),
+    Family::gauge("kafka_broker_out_of_sync_partitions", &["id"], "Partitions whose last known ISR lacks the broker. While every broker is down, one above 0 must not start first.",
+        |view, out| view.report.out_of_sync.iter().for_each(|(id, count)| out.put(&[(*id).into()], *count))).lasting(),
+    Family::gauge("kafka_offsets_topic_size_bytes", &["partition"], "The size of a partition of __consumer_offsets on its leader.", |view, out| {
+        let topic = view.report.cluster.as_ref().and_then(|cycle| cycle.topics.get(OFFSETS_TOPIC));
+        for (id, partition) in topic.iter().flat_map(|topic| topic.numbered()) {
+            out.put_some(&[id.into()], partition.size.ok());
+        }
+    }),
 ];
 
 fn each_config<V: Into<Value>>(

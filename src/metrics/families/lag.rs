@@ -3,11 +3,12 @@
 use crate::metrics::catalogue::{Family, Kind, View};
 use crate::metrics::writer::{Samples, Value};
 use crate::model::Storage::{self, Kafka, Zookeeper};
-use crate::model::{Granularity, Known, PartitionReport, PositionReport};
+use crate::model::{Granularity, Known, PartitionReport, PositionReport, ShareOffset};
 
 const GROUP: &[&str] = &["consumergroup"];
 const TOPIC: &[&str] = &["consumergroup", "topic"];
 const PARTITION: &[&str] = &["consumergroup", "partition", "topic"];
+const SHARE: &[&str] = &["partition", "sharegroup", "topic"];
 
 pub const FAMILIES: &[Family] = &[
     Family::gauge(
@@ -86,7 +87,27 @@ pub const FAMILIES: &[Family] = &[
             each_topic(view, out, Zookeeper, |position| position.owned);
         },
     ),
+    Family::gauge(
+        "kafka_sharegroup_start_offset",
+        SHARE,
+        "The offset before which the share group has finished every record.",
+        |view, out| each_share(view, out, |share| Some(share.start.0)),
+    ),
+    Family::gauge(
+        "kafka_sharegroup_lag",
+        SHARE,
+        "Records that the share group has yet to finish. Brokers tell it from 4.2.",
+        |view, out| each_share(view, out, |share| share.lag),
+    ),
 ];
+
+fn each_share(view: &View<'_>, out: &mut Samples<'_>, value: fn(&ShareOffset) -> Option<i64>) {
+    for (name, offsets) in view.report.cluster.iter().flat_map(|cycle| &cycle.share_groups) {
+        for share in offsets {
+            out.put_some(&[share.partition.into(), name.into(), (&share.topic).into()], value(share));
+        }
+    }
+}
 
 fn commit(partition: &PartitionReport) -> Known<i64> {
     partition.commit.map(|offset| offset.0)

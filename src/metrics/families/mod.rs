@@ -2,6 +2,7 @@
 
 mod cluster;
 mod health;
+mod incidents;
 mod lag;
 mod risk;
 
@@ -10,6 +11,7 @@ use crate::model::{GroupReport, PositionReport};
 
 pub const SECTIONS: &[(&str, &[Family])] = &[
     ("Consumer risk", risk::FAMILIES),
+    ("Incidents and hazards", incidents::FAMILIES),
     ("Consumer lag", lag::FAMILIES),
     ("Brokers, topics and partitions", cluster::FAMILIES),
     ("Sources", health::FAMILIES),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::metrics::catalogue::{Family, View};
+use crate::metrics::catalogue::{Family, Kind, View};
 use crate::metrics::writer::{Label, Samples, Value};
 use crate::model::{Granularity, GroupReport, Known, PartitionReport, PositionReport, Spelled, Unknown};
 
@@ -23,7 +23,7 @@ pub const FAMILIES: &[Family] = &[
         &["consumergroup", "storage?", "topic", "rule", "basis"],
         "Always 1. The rule behind the soonest deadline, and how sure that deadline is.",
         |view, out| {
-            for (group, position) in view.positions() {
+            for (group, position) in view.positions().filter(|(_, position)| !position.is_evidence_only()) {
                 let expiry = if view.stale { position.expiry().last_known() } else { position.expiry() };
                 put_position(
                     out,
@@ -107,6 +107,57 @@ pub const FAMILIES: &[Family] = &[
             by_granularity(view, out, None, |partition| partition.beyond_end().map(Some), i64::saturating_add)
         },
     ),
+    Family::gauge(
+        "kafka_consumergroup_offset_diverged",
+        PARTITION,
+        "Offsets by which the commit lies past the point where the log was cut; per topic, the sum. Only while above 0.",
+        |view, out| by_granularity(view, out, None, PartitionReport::diverged, i64::saturating_add),
+    ),
+    Family::gauge(
+        "kafka_consumergroup_safe_downtime_seconds",
+        &["consumergroup", "storage?", "topic", "cause"],
+        "If the group stopped now, the time until its first loss, and the cause. Absent if unknown or unlimited.",
+        |view, out| {
+            for (group, position) in view.positions() {
+                if let Ok(Some((time, cause))) = position.safe_downtime {
+                    put_position(out, group, position, &[cause.as_str().into()], Some(time));
+                }
+            }
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_progress",
+        &["consumergroup", "storage?", "topic", "status"],
+        "1 for the status that holds over the group's stall_after window.",
+        |view, out| {
+            for (group, position) in view.positions() {
+                let status = position.progress.map(Spelled::as_str);
+                put_position(out, group, position, &[status.into()], status.map(|_| true));
+            }
+        },
+    ),
+    Family::gauge(
+        "kafka_consumergroup_commits_total",
+        GROUP,
+        "Commit records of the group read since the start, one for each partition of a commit.",
+        |view, out| each_group(view, out, |group| group.commits_seen),
+    )
+    .of_kind(Kind::Counter),
+    Family::gauge(
+        "kafka_consumergroup_policy_info",
+        &["consumergroup", "storage?", "page", "team?"],
+        "Always 1. Whether the group may page, and whom.",
+        |view, out| {
+            for GroupReport { key, policy, .. } in &view.report.groups {
+                let page = if policy.page { "true" } else { "false" };
+                out.put(
+                    &[(&key.name).into(), key.storage.into(), page.into(), policy.team.as_deref().into()],
+                    true,
+                );
+            }
+        },
+    )
+    .lasting(),
     Family::gauge(
         "kafka_consumergroup_uncommitted_partitions",
         TOPIC,

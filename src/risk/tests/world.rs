@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::*;
-use crate::risk::{Inputs, Settings, TimeSearch, assess, observe_logs};
+use crate::risk::{Inputs, Settings, TimeSearch, observe, report, wanted};
 
 pub const START: Timestamp = Timestamp(1_800_000_000_000);
 pub const INTERVAL: Span = Span::seconds(15);
@@ -21,6 +21,11 @@ pub struct World {
     pub memory: Memory,
     /// Each partition's record timestamps, by offset.
     pub logs: Vec<Vec<Timestamp>>,
+    /// The offsets of partition 0 that are transaction markers.
+    pub markers: Vec<i64>,
+    /// Where each leader epoch of partition 0 ended.
+    pub epoch_ends: Vec<i64>,
+    pub events: Vec<Event>,
     pub lookups: usize,
 }
 
@@ -34,7 +39,7 @@ fn topic(partitions: usize) -> Topic {
         stable: zero,
         ..Partition::unread(Some(BROKER), Some(Epoch(0)))
     };
-    Topic { id: None, selected: true, partitions: vec![partition; partitions] }
+    Topic { selected: true, partitions: vec![partition; partitions], ..Topic::default() }
 }
 
 impl World {
@@ -69,9 +74,18 @@ impl World {
                 brokers: [(BROKER, Ok(BrokerConfig::from_properties(&properties)))].into(),
             },
             ledger: None,
-            settings: Settings { interval: INTERVAL, max_lookups: 2000, offsets_retention: None },
+            settings: Settings {
+                interval: INTERVAL,
+                max_lookups: 2000,
+                check_markers: true,
+                offsets_retention: None,
+                policies: Vec::new(),
+            },
             memory: Memory::default(),
             logs: vec![Vec::new(); partitions],
+            markers: Vec::new(),
+            epoch_ends: Vec::new(),
+            events: Vec::new(),
             lookups: 0,
         }
     }
@@ -170,7 +184,26 @@ impl World {
         (self.cycle.started, self.cycle.finished) = (self.now, self.now);
         let kafka = self.reachable.then(|| Arc::new(self.cycle.clone()));
         let snapshot = Snapshot { kafka, configs: Arc::new(self.configs.clone()), ..Snapshot::default() };
-        observe_logs(&snapshot, &mut self.memory);
+        let mut findings = Findings::default();
+        for _ in 0..3 {
+            let inputs = Inputs {
+                snapshot: &snapshot,
+                ledger: self.ledger.as_ref(),
+                findings: &findings,
+                settings: &self.settings,
+                now: self.now,
+            };
+            self.answer(wanted(inputs, &self.memory), &mut findings);
+        }
+        let inputs = Inputs {
+            snapshot: &snapshot,
+            ledger: self.ledger.as_ref(),
+            findings: &findings,
+            settings: &self.settings,
+            now: self.now,
+        };
+        self.events.extend(observe(inputs, &mut self.memory));
+        self.ledger.iter_mut().for_each(|ledger| ledger.deletions.clear());
         let mut search = TimeSearch::plan(&snapshot, &mut self.memory, &self.settings, self.now);
         self.lookups = 0;
         while let probes @ [_, ..] = search.next_round(&mut self.memory).as_slice() {
@@ -180,15 +213,25 @@ impl World {
                 search.learn(&self.cycle, &mut self.memory, probe, Ok(answer));
             }
         }
-        assess(
-            Inputs {
-                snapshot: &snapshot,
-                ledger: self.ledger.as_ref(),
-                settings: &self.settings,
-                now: self.now,
-            },
-            &mut self.memory,
-        )
+        report(&snapshot, &self.memory, &self.settings, self.now)
+    }
+
+    fn answer(&self, wanted: Wanted, findings: &mut Findings) {
+        let end = |at: &TopicPartition| Offset(self.logs[at.partition.index()].len() as i64);
+        for (at, epoch) in wanted.epoch_ends {
+            let offset = self.epoch_ends.get(epoch.0 as usize).map_or(end(&at), |offset| Offset(*offset));
+            findings.epoch_ends.insert((at, epoch), Ok(Some(offset)));
+        }
+        for (at, from) in wanted.unread {
+            let record = (from.0..end(&at).0).find(|offset| !self.markers.contains(offset));
+            let unread =
+                record.map_or(Unread::NothingBefore(end(&at)), |offset| Unread::RecordAt(Offset(offset)));
+            findings.unread.insert((at, from), Ok(unread));
+        }
+        findings.confirmed_ends.extend(wanted.confirmations.into_iter().map(|at| (at.clone(), Ok(end(&at)))));
+        findings
+            .records
+            .extend(wanted.records.into_iter().map(|probe| (probe.clone(), Ok(self.first_from(&probe)))));
     }
 
     fn first_from(&self, probe: &TimeProbe) -> Option<FoundRecord> {

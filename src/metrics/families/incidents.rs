@@ -1,0 +1,72 @@
+//! Harm that is done, and settings that invite it.
+
+use super::risk::{TOPIC, each_position, put_position};
+use crate::metrics::catalogue::{Family, Kind, View};
+use crate::metrics::writer::{Label, Samples, Value};
+use crate::model::{Hazard, Incident, IncidentKind, Spelled, Subject};
+
+const INCIDENT: &[&str] = &["consumergroup", "storage?", "topic", "kind"];
+
+pub const FAMILIES: &[Family] = &[
+    Family::gauge("kafka_consumergroup_incident_open", INCIDENT, "1 until the incident is repaired or the consumer has moved past it, then 0.", |view, out| {
+        each_incident(view, out, Incident::is_open);
+    })
+    .lasting(),
+    Family::gauge("kafka_consumergroup_incident_timestamp_seconds", INCIDENT, "When the incident was noticed.", |view, out| {
+        each_incident(view, out, |incident| incident.at);
+    })
+    .lasting(),
+    Family::gauge("kafka_consumergroup_incident_offsets", INCIDENT, "The offsets that the incident would replay, or that were lost, cut or jumped.", |view, out| {
+        each_incident(view, out, Incident::offsets);
+    })
+    .lasting(),
+    Family::gauge(
+        "kafka_consumergroup_reset_replay_offsets",
+        TOPIC,
+        "Offsets that a reset to earliest would replay. From the saved offsets after a loss, and the last known ones during an outage.",
+        |view, out| each_position(view, out, |position| position.reset.map(|cost| cost.replay)),
+    )
+    .lasting(),
+    Family::gauge(
+        "kafka_consumergroup_reset_skip_offsets",
+        TOPIC,
+        "Offsets that a reset to latest would skip. From the saved offsets after a loss, and the last known ones during an outage.",
+        |view, out| each_position(view, out, |position| position.reset.map(|cost| cost.skip)),
+    )
+    .lasting(),
+    Family::gauge(
+        "kafka_topic_partition_incident_timestamp_seconds",
+        &["partition", "topic", "kind"],
+        "When the log was found truncated, led by a replica that was out of sync, or recreated. Kept for 24 hours.",
+        |view, out| {
+            for (at, incident) in &view.report.log_incidents {
+                out.put(&[at.partition.into(), (&at.topic).into(), incident.kind.as_str().into()], incident.at);
+            }
+        },
+    )
+    .lasting(),
+    Family::gauge("offsetwatch_incidents_total", &["kind"], "Group incidents opened since the start.", |view, out| {
+        for kind in IncidentKind::ALL {
+            out.put(&[kind.as_str().into()], view.report.incident_totals.get(kind).copied().unwrap_or(0));
+        }
+    })
+    .of_kind(Kind::Counter)
+    .lasting(),
+    Family::gauge("kafka_config_hazard", &["check", "topic?", "id?"], "1 for each setting that makes a loss likely.", |view, out| {
+        for Hazard { check, subject } in &view.report.hazards {
+            let (topic, broker) = match subject {
+                Subject::Topic(topic) => (topic.into(), Label::Absent),
+                Subject::Broker(id) => (Label::Absent, (*id).into()),
+            };
+            out.put(&[check.as_str().into(), topic, broker], true);
+        }
+    }),
+];
+
+fn each_incident<V: Into<Value>>(view: &View<'_>, out: &mut Samples<'_>, value: impl Fn(&Incident) -> V) {
+    for (group, position) in view.positions() {
+        for incident in &position.incidents {
+            put_position(out, group, position, &[incident.kind.as_str().into()], Some(value(incident)));
+        }
+    }
+}

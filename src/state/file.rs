@@ -1,0 +1,58 @@
+//! The state file: a line with the format's version, then gzipped JSON, whose checksum shows damage.
+
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+
+use super::v1;
+use crate::model::Memory;
+
+const MAGIC: &str = "offsetwatch-state ";
+const VERSION: u32 = 1;
+/// Several times what the caps on commits and incidents let a file unpack to.
+const MAX_JSON_BYTES: u64 = 1 << 30;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StateError {
+    #[error("state.dir {0} is in use by another offsetwatch; give each its own directory")]
+    InUse(PathBuf),
+    #[error(
+        "{0} has format {1}, but this release reads up to format {VERSION}; upgrade, or choose another state.dir"
+    )]
+    Newer(PathBuf, u32),
+    #[error("{0} is damaged: {1}")]
+    Damaged(PathBuf, String),
+    #[error("cannot use {0}: {1}; check state.dir")]
+    Io(PathBuf, io::Error),
+}
+
+pub fn encode(memory: &Memory) -> io::Result<Vec<u8>> {
+    let header = format!("{MAGIC}{VERSION}\n").into_bytes();
+    let mut json = BufWriter::with_capacity(64 << 10, GzEncoder::new(header, Compression::fast()));
+    serde_json::to_writer(&mut json, &v1::State::from(memory))?;
+    json.flush()?;
+    json.into_inner()?.finish()
+}
+
+/// An absent file is an empty memory.
+pub fn read(path: &Path) -> Result<Memory, StateError> {
+    let bytes = match std::fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Memory::default()),
+        read => read.map_err(|error| StateError::Io(path.into(), error))?,
+    };
+    let damaged = |cause: String| StateError::Damaged(path.into(), cause);
+    let (header, body) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n').map_or(0, |at| at + 1));
+    let version =
+        std::str::from_utf8(header).ok().and_then(|line| line.strip_prefix(MAGIC)?.trim_end().parse().ok());
+    let json = BufReader::new(GzDecoder::new(body).take(MAX_JSON_BYTES));
+    match version {
+        Some(1) => serde_json::from_reader::<_, v1::State>(json)
+            .map(Memory::from)
+            .map_err(|error| damaged(error.to_string())),
+        Some(newer @ 2..) => Err(StateError::Newer(path.into(), newer)),
+        _ => Err(damaged("its first line is not a state file's".into())),
+    }
+}

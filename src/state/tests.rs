@@ -1,0 +1,107 @@
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use super::file::{encode, read};
+use super::{StateError, Store, read_only};
+use crate::model::*;
+use crate::risk::tests::incidents::resting;
+use crate::risk::tests::world::{OFFSETS_RETENTION, START, World};
+use crate::testing::load;
+
+const FORMAT_1: &[u8] = include_bytes!("../../tests/fixtures/state-v1");
+
+fn settings(directory: &Path, flags: &[&str]) -> ClusterSettings {
+    load(&[&["--state.dir", directory.to_str().unwrap()], flags].concat(), &[]).unwrap().clusters.remove(0)
+}
+
+fn json(file: &[u8]) -> String {
+    let mut text = String::new();
+    flate2::read::GzDecoder::new(file.splitn(2, |byte| *byte == b'\n').nth(1).unwrap())
+        .read_to_string(&mut text)
+        .unwrap();
+    text
+}
+
+/// A group that was cut and has then expired, and one that is overtaken.
+fn eventful() -> World {
+    let mut world = resting(2000, 2000);
+    world.cycle.topics.get_mut("t").unwrap().id = Some(uuid::Uuid::from_u128(7));
+    world.elect(1000);
+    world.poll();
+    world.wait(OFFSETS_RETENTION);
+    world.delete_commits();
+    world.commit_as(
+        "grüppe \"2\"\n",
+        Commit { partition: PartitionId(0), offset: Offset(100), epoch: Some(Epoch(0)) },
+    );
+    world.poll();
+    world.partition(0).start = Ok(Offset(150));
+    world.poll();
+    world
+}
+
+#[test]
+fn format_1_opens_whole() {
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("state"), FORMAT_1).unwrap();
+    let memory = read(&directory.path().join("state")).unwrap();
+    assert_eq!(json(&encode(&memory).unwrap()), json(FORMAT_1));
+
+    let incidents = memory
+        .incidents
+        .iter()
+        .flat_map(|(key, topics)| topics["t"].iter().map(move |incident| (&*key.name, incident)));
+    let summary: Vec<_> = incidents
+        .map(|(group, incident)| (group, incident.kind, incident.offsets(), incident.losses[0].resume_at().0))
+        .collect();
+    use IncidentKind::*;
+    assert_eq!(
+        summary,
+        [("g", BeyondEnd, 1000, 1000), ("g", Expired, 2000, 1000), ("grüppe \"2\"\n", Overtaken, 50, 100)]
+    );
+    assert_eq!(memory.log("t", PartitionId(0)).unwrap().isr, [BrokerId(1)]);
+}
+
+#[test]
+fn a_restart_neither_loses_nor_repeats_an_incident() {
+    let (mut world, directory) = (eventful(), tempfile::tempdir().unwrap());
+    let (incidents, path) = (world.memory.incidents.clone(), directory.path().join("state"));
+    std::fs::write(&path, encode(&world.memory).unwrap()).unwrap();
+    (world.memory, world.events) = (read(&path).unwrap(), Vec::new());
+    world.poll();
+    assert_eq!((world.memory.incidents, world.events), (incidents, vec![]));
+}
+
+#[test]
+fn any_cut_or_changed_byte_is_noticed_or_harmless() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("state");
+    for at in 0..FORMAT_1.len() {
+        std::fs::write(&path, &FORMAT_1[..at]).unwrap();
+        assert!(matches!(read(&path), Err(StateError::Damaged(..))), "cut at {at}");
+        let mut changed = FORMAT_1.to_vec();
+        changed[at] ^= 0x10;
+        std::fs::write(&path, changed).unwrap();
+        // The gzip header has bytes that mean nothing.
+        assert!(
+            read(&path).is_err_and(|error| matches!(error, StateError::Damaged(..)))
+                || json(&encode(&read(&path).unwrap()).unwrap()) == json(FORMAT_1)
+        );
+    }
+}
+
+#[tokio::test]
+async fn clusters_share_a_directory_and_each_has_one_writer() {
+    let directory = tempfile::tempdir().unwrap();
+    let [one, two] =
+        ["--cluster.name=../one", "--cluster.name=two"].map(|name| settings(directory.path(), &[name]));
+    let (mut store, _) = Store::open(&one, START).unwrap().unwrap();
+    assert!(matches!(Store::open(&one, START), Err(StateError::InUse(_))));
+    assert!(Store::open(&two, START).is_ok());
+
+    assert!(read_only(&one).unwrap().is_none());
+    assert!(store.save(&eventful().memory).await && store.finish(Duration::from_secs(60)).await);
+    assert_eq!((store.health(), read_only(&one).unwrap().unwrap().incidents.len()), (Ok(()), 2));
+    assert!(directory.path().join("cluster-%2E%2E%2Fone/state").exists());
+}
