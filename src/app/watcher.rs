@@ -125,6 +125,16 @@ impl Watcher {
         Report { sources: self.health.update(&snapshot.sources, at), tail_lag, ..report }
     }
 
+    /// Gives the tail a moment, then says how many offsets it has left if it is still replaying.
+    pub async fn replay_left(&self, cycle: &Cycle) -> Option<i64> {
+        let tail = self.tail.as_ref()?;
+        tail.catch_up(cycle, PATIENCE).await;
+        let is_replaying = tail.with_ledger(|ledger| {
+            ledger.is_some_and(|ledger| ledger.partitions.iter().any(|position| !position.replayed))
+        });
+        tail.lag(cycle).filter(|left| is_replaying && *left > 0)
+    }
+
     fn closed_incidents(&self) -> usize {
         let all = self.memory.incidents.values().flat_map(|topics| topics.values().flatten());
         all.filter(|incident| !Incident::is_open(incident)).count()

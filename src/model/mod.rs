@@ -1,5 +1,6 @@
 //! Plain data. The other modules meet here and nowhere else.
 
+mod concern;
 mod configs;
 mod filter;
 mod hazard;
@@ -16,7 +17,9 @@ mod time_index;
 mod units;
 mod unknown;
 mod wanted;
+pub mod words;
 
+pub use concern::*;
 pub use configs::*;
 pub use filter::*;
 pub use hazard::*;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{
-    BrokerId, Configs, Cycle, GroupKey, Hazard, Incident, IncidentKind, Known, LogIncident, Offset, Owner,
-    PartitionId, Policy, Protocol, Source, Span, Timestamp, Topic, TopicName, TopicPartition, Unknown,
+    BrokerId, Concern, Configs, Cycle, GroupKey, Hazard, Incident, IncidentKind, Known, LogIncident, Offset,
+    Owner, PartitionId, Policy, Protocol, Source, Span, Timestamp, Topic, TopicName, TopicPartition, Unknown,
     spelled,
 };
 
@@ -16,6 +16,8 @@ pub struct Report {
     pub cluster: Option<Arc<Cycle>>,
     pub configs: Arc<Configs>,
     pub groups: Vec<GroupReport>,
+    /// The worst first.
+    pub concerns: Vec<Concern>,
     pub hazards: Vec<Hazard>,
     pub log_incidents: Vec<(TopicPartition, LogIncident)>,
     /// Incidents opened since the start.

@@ -49,7 +49,8 @@ pub async fn read(
     for &name in &unlisted {
         let mut group = unread(coordinator(topics, name), Protocol::Assign);
         let Some(id) = group.coordinator else {
-            groups.extend((!all_listed).then(|| (name.clone(), group)));
+            // A ZooKeeper-mode broker that has just started knows neither topics nor groups.
+            groups.extend((!all_listed || topics.is_empty()).then(|| (name.clone(), group)));
             continue;
         };
         match listings.get(&id) {

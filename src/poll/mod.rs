@@ -12,10 +12,9 @@ use std::time::SystemTime;
 
 pub use poller::Poller;
 
-use crate::model::{Span, Timestamp};
+use crate::model::Timestamp;
 
 /// The wall clock, which record timestamps and deadlines are compared with.
 pub fn now() -> Timestamp {
-    let since_epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    Timestamp(0) + Span::from(since_epoch)
+    SystemTime::now().into()
 }

@@ -63,7 +63,10 @@ pub fn has_another_id(known: &TopicMemory, topic: &Topic) -> bool {
 
 pub fn observe(inputs: Inputs<'_>, memory: &mut Memory, events: &mut Vec<Event>) {
     let Inputs { snapshot, findings, now, .. } = inputs;
-    let Some(cycle) = &snapshot.kafka else { return observe_outage(snapshot, memory) };
+    // A ZooKeeper-mode broker that has just started tells of no topics, which does not delete them.
+    let Some(cycle) = snapshot.kafka.as_ref().filter(|cycle| !cycle.topics.is_empty()) else {
+        return observe_outage(snapshot, memory);
+    };
     memory.logs.retain(|name, known| {
         cycle.topics.contains_key(name) || now - *known.missing_since.get_or_insert(now) < MISSING_LIFETIME
     });

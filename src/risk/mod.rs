@@ -3,6 +3,7 @@
 //! A poll takes four steps: [`wanted`] until it asks nothing more, [`observe`], a [`TimeSearch`],
 //! and [`report`].
 
+mod concerns;
 mod detect;
 mod divergence;
 mod expiry;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::retention::Position;
-use super::{Settings, hazards, range};
+use super::{Settings, concerns, hazards, range};
 use crate::model::{
     Basis, Cause, CommitMemory, Cycle, Divergence, Group, GroupKey, GroupReport, GroupStatus, Incident,
     Known, Memory, Offset, PartitionId, PartitionReport, Policy, PositionMemory, PositionReport, Report,
@@ -29,6 +29,7 @@ pub fn report(snapshot: &Snapshot, memory: &Memory, settings: &Settings, now: Ti
         ..Report::default()
     };
     reporter.add_logs(&mut report);
+    report.concerns = concerns::find(&report);
     report
 }
 
@@ -67,7 +68,7 @@ impl Reporter<'_> {
         let cycle = self.snapshot.cycle(key.storage);
         let group = cycle.and_then(|cycle| cycle.groups.get(&key.name));
         let is_read = known.is_some_and(|known| known.assessed_at == Some(self.now));
-        let reading = cycle.zip(group).filter(|_| is_read).ok_or_else(|| match (cycle, group) {
+        let reading = cycle.zip(group).filter(|_| is_read).ok_or(match (cycle, group) {
             (None, _) => Unknown::Unreachable,
             (_, Some(Group { commits: Err(reason), .. })) => *reason,
             _ => Unknown::NoCoordinator,

@@ -30,8 +30,7 @@ struct Topic {
 
 #[derive(Serialize, Deserialize)]
 struct Log {
-    /// Start, end, leader, epoch, time.
-    last: Option<(Offset, Offset, Option<BrokerId>, Option<Epoch>, Timestamp)>,
+    last: Option<Sample>,
     replicas: Vec<BrokerId>,
     isr: Vec<BrokerId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -41,6 +40,8 @@ struct Log {
     incidents: Vec<(LogIncidentKind, Timestamp, i64)>,
 }
 
+/// Start, end, leader, epoch, time.
+type Sample = (Offset, Offset, Option<BrokerId>, Option<Epoch>, Timestamp);
 /// The offset, and whether it is exact.
 type Cut = (Offset, bool);
 /// The deadline, the rule and the basis.

@@ -11,14 +11,18 @@ const LATENESS: f64 = 1.0 + 9.0;
 /// Between the commits and the changes of state. Being longer than `LATENESS`, it tells the rules apart.
 const PAUSE: f64 = 12.0;
 
-#[test]
-fn on_kraft() {
-    deadlines_match_the_tombstones(KRAFT);
+on_versions! {
+    deadlines_match_the_tombstones:
+    on_4_4(KRAFT),
+    on_3_9(ZOOKEEPER_MODE);
+    on_2_2("2.2.2"),
+    on_1_1("1.1.1"),
 }
 
-#[test]
-fn on_zookeeper_mode() {
-    deadlines_match_the_tombstones(ZOOKEEPER_MODE);
+on_versions! {
+    a_reload_that_forgets_when_the_group_emptied_is_allowed_for:
+    with_an_old_protocol(ZOOKEEPER_MODE, "inter.broker.protocol.version=2.0");
+    on_2_3("2.3.1", ""),
 }
 
 /// A group's commit on one topic, and the rule that it should be under from Kafka 2.4 on.
@@ -84,6 +88,8 @@ fn deadlines_match_the_tombstones(version: &'static str) {
         cluster.writer().write(topic, 0, 1);
     }
     let early = Exporter::start(cluster, &[]);
+    let without_tail = Exporter::start(cluster, &["--no-offsets-log.enabled"]);
+    without_tail.expect(&["offsetwatch_up == 1"]);
     let scratch = Scratch::new();
     let mut streams = cluster.is_kraft().then(|| start_streams(cluster, &early, &scratch));
     let join = |group, protocol, topics: &[&str]| {
@@ -148,8 +154,28 @@ fn deadlines_match_the_tombstones(version: &'static str) {
         "an exporter started afterwards knows as much"
     );
 
+    let observed = without_tail.after_polls(1);
+    for (case, exact) in cases
+        .iter()
+        .zip(&predicted)
+        .filter(|(case, exact)| exact.is_some() && !case.group.starts_with("explicit"))
+    {
+        observed.assert(&[&format!("_offset_expiry_info {} basis=lower_bound == 1", case.labels())]);
+        assert!(
+            observed.get(&format!("_offset_expiry_timestamp_seconds {}", case.labels())) <= *exact,
+            "{}",
+            case.labels()
+        );
+    }
+
     // A commit that is older than the retention goes as soon as its protection ends.
     wait_for_clock(committed + RETENTION + LATENESS);
+    if cluster.is_kraft() {
+        early.expect(&[
+            "_safe_downtime_seconds g=new-stopped-late t=kept cause=expiry == 0",
+            "_safe_downtime_seconds g=active t=kept cause=expiry == 60",
+        ]);
+    }
     let changed = now();
     dropped_late.subscribe(&["kept"]);
     let _still_running = new.map(|(active, pattern, _stopped_late)| (active, pattern));
@@ -178,6 +204,29 @@ fn deadlines_match_the_tombstones(version: &'static str) {
         }
     }
     late.expect(&["_lag g=stopped == absent", "offsetwatch_offsets_log_undecodable_records_total == 0"]);
+
+    // What expired leaves an incident. It is open unless the group had left the topic.
+    for case in cases.iter().filter(|case| tombstones.time(case.group, case.topic).is_some()) {
+        let has_left =
+            case.topic == "other" && !case.group.starts_with("connect") && cluster.at_least([2, 4]);
+        let expired = format!("_incident_open {} kind=expired == {}", case.labels(), u8::from(!has_left));
+        // Such a topic can go before a poll has seen the subscription change.
+        if !(has_left && case.group.ends_with("-late")) && cluster.at_least([2, 1]) {
+            early.expect(&[&expired]);
+        }
+        early.expect(&[&format!("_incident_offsets {} kind=expired == 1", case.labels())]);
+    }
+    without_tail.expect(&["_incident_open g=stopped t=kept kind=expired == 1"]);
+    cluster.commit("stopped", "kept", &[(0, 0)]);
+    early.expect(&[
+        "_incident_open g=stopped t=kept kind=rewound == 1",
+        "_reset_replay_offsets g=stopped t=kept == 1",
+    ]);
+    cluster.commit("stopped", "kept", &[(0, 1)]);
+    early.expect(&[
+        "_incident_open g=stopped t=kept kind=expired == 0",
+        "_incident_open g=stopped t=kept kind=rewound == 0",
+    ]);
 }
 
 fn predictions(cluster: &Cluster, exporter: &Exporter, cases: &[&Case]) -> Vec<Option<f64>> {
@@ -279,14 +328,9 @@ fn an_open_transaction_degrades_the_basis(version: &'static str) {
     );
 }
 
-/// An old inter-broker protocol stores no empty-since time, so a reload falls back to the commit's.
-#[test]
-fn a_group_record_without_a_time_gives_a_lower_bound() {
-    let cluster = &Cluster::start(
-        ZOOKEEPER_MODE,
-        1,
-        &["offsets.retention.minutes=1", "inter.broker.protocol.version=2.0"],
-    );
+/// An old inter-broker protocol does not store that time, and 2.3 to 2.6.0 do not load it.
+fn a_reload_that_forgets_when_the_group_emptied_is_allowed_for(version: &'static str, setting: &str) {
+    let cluster = &Cluster::start(version, 1, &["offsets.retention.minutes=1", setting]);
     cluster.create_topic("t", 1, &[]);
     let exporter = Exporter::start(cluster, &[]);
     let member = RawMember::join(cluster, "g", "consumer", &subscription("t"), &[]);

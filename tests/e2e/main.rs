@@ -1,13 +1,20 @@
 //! The built binary against real brokers. Run with `scripts/test`, which fetches them.
 
 mod alerting;
+mod commands;
 mod expiry;
 mod faults;
+mod hazards;
+mod incidents;
 mod lag;
 mod lifecycle;
+mod old_brokers;
 mod permissions;
 mod production;
 mod prometheus;
 mod retention;
+mod rewind;
+mod state;
+mod status_page;
 mod support;
 mod zookeeper;

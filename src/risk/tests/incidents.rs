@@ -449,3 +449,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_broker_that_has_not_loaded_its_topics_deletes_none() {
+    let mut world = resting(100, 100);
+    world.commit(0, 50);
+    world.poll();
+    let topics = std::mem::take(&mut world.cycle.topics);
+    assert_eq!(incidents(&mut world), [(Rewound, 50, 100, true)]);
+    world.cycle.topics = topics;
+    assert_eq!(incidents(&mut world), [(Rewound, 50, 100, true)]);
+}

@@ -16,7 +16,9 @@ use kafka_protocol::messages::offset_commit_request::{
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 
-use super::{Cluster, Znodes, eventually};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+
+use super::{Cluster, Znodes, eventually, offset_list};
 
 pub fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.into()).into()
@@ -163,7 +165,36 @@ impl Cluster {
 
     /// Commits as an `assign()` client or an administrator does.
     pub fn commit(&self, group: &str, topic: &str, offsets: &[(i32, i64)]) {
-        self.send_commit(2, &commit_request(group, topic, offsets));
+        if self.at_least([0, 9]) {
+            return self.send_commit(2, &commit_request(group, topic, offsets));
+        }
+        // kafka-protocol lacks the versions that 0.8 speaks.
+        eventually("a coordinator", || self.coordinator_of(group));
+        let consumer: BaseConsumer =
+            self.client(&[&format!("group.id={group}"), "enable.auto.commit=false"]).create().unwrap();
+        eventually("a commit", || {
+            consumer.commit(&offset_list(topic, offsets), CommitMode::Sync).map_err(|error| error.to_string())
+        });
+    }
+
+    /// Commits partition 0, with the epoch where the broker can store one.
+    pub fn commit_with_epoch(&self, group: &str, topic: &str, offset: i64, epoch: i32) {
+        if !self.at_least([2, 1]) {
+            return self.commit(group, topic, &[(0, offset)]);
+        }
+        let mut request = commit_request(group, topic, &[(0, offset)]);
+        request.topics[0].partitions[0].committed_leader_epoch = epoch;
+        self.send_commit(6, &request);
+    }
+
+    /// The leader epoch of a topic with one partition, or -1.
+    pub fn leader_epoch(&self, topic: &str) -> i32 {
+        if !self.at_least([2, 1]) {
+            return -1;
+        }
+        let topics =
+            call(&self.any_broker(), 7, &MetadataRequest::default().with_topics(None)).unwrap().topics;
+        topics.iter().find(|found| found.name == Some(text(topic))).unwrap().partitions[0].leader_epoch
     }
 
     pub fn send_commit(&self, version: i16, request: &OffsetCommitRequest) {

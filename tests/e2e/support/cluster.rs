@@ -8,6 +8,7 @@ use super::{Process, Scratch, Signal, Slots, Taken, Znodes, eventually, free_por
 
 pub const KRAFT: &str = "4.4.0";
 pub const ZOOKEEPER_MODE: &str = "3.9.2";
+pub const OLDEST: &str = "0.8.2.2";
 
 /// Brokers that run at once, beside the shared ones.
 static BROKERS: Slots = Slots::new(8);
@@ -94,7 +95,8 @@ impl Cluster {
         SHARED.get_or_init(|| Self::lay_out(ZOOKEEPER_MODE, 1, &[], None).started())
     }
 
-    /// A cluster for one test. `settings` are lines of `server.properties`.
+    /// A cluster for one test. `settings` are lines of `server.properties`; one that starts
+    /// with `broker-1:` is for that broker alone.
     pub fn start(version: &'static str, brokers: usize, settings: &[&str]) -> Self {
         Self::stopped(version, brokers, settings).started()
     }
@@ -153,6 +155,12 @@ impl Cluster {
 
     fn write_properties(&self, node: &Node, role: &str, settings: &[&str]) {
         let (data, replicas) = (self.scratch.path(&node.name), self.brokers.len());
+        let own = format!("{}:", node.name);
+        let settings: Vec<&str> = settings
+            .iter()
+            .map(|line| line.strip_prefix(&own).unwrap_or(line))
+            .filter(|line| !line.starts_with("broker-"))
+            .collect();
         let common = format!(
             "log.dirs={}\noffsets.topic.replication.factor={replicas}\ntransaction.state.log.replication.factor={replicas}\n\
              share.coordinator.state.topic.replication.factor={replicas}\n{}",
@@ -221,7 +229,8 @@ impl Cluster {
             self.brokers[id].process.lock().unwrap().as_mut().unwrap().assert_running();
             let known = self.metadata_from(id)?.brokers;
             let joined = known.len() >= peers && known.iter().any(|broker| broker.node_id.0 as usize == id);
-            joined.then_some(()).ok_or(format!("{known:?}"))
+            // Until there is a topic, 0.8 tells of no brokers.
+            (joined || !self.at_least([0, 9])).then_some(()).ok_or(format!("{known:?}"))
         });
     }
 

@@ -68,3 +68,24 @@ macro_rules! on_shared_clusters {
     )+};
 }
 pub(crate) use on_shared_clusters;
+
+/// Makes a module with one test for each call. Those after the `;` are left to `scripts/test-matrix`.
+macro_rules! on_versions {
+    ($test:ident: $($always:ident $arguments:tt),+; $($matrix:ident $matrix_arguments:tt,)+) => {
+        mod $test {
+            use super::*;
+
+            $(#[test]
+            fn $always() {
+                super::$test $arguments;
+            })+
+
+            $(#[test]
+            #[ignore = "run by scripts/test-matrix"]
+            fn $matrix() {
+                super::$test $matrix_arguments;
+            })+
+        }
+    };
+}
+pub(crate) use on_versions;

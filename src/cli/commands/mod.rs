@@ -1,5 +1,8 @@
 //! The arguments of the commands that take one look and exit.
 
+pub mod check;
+pub mod offsets;
+
 use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Command as Parser};

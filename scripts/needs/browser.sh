@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+need chromium command -v chromium
+install_missing

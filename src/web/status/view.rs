@@ -1,0 +1,141 @@
+//! What a request asks to see: which clusters, which names, which page.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+
+use crate::metrics::Rendered;
+use crate::model::{
+    Concern, GroupKey, GroupReport, Hazard, Incident, LogIncident, PositionReport, Report, Storage,
+    TopicPartition,
+};
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Parameters {
+    pub cluster: Option<String>,
+    /// Part of a group's or a topic's name, in any case.
+    pub search: String,
+    /// From 1.
+    pub page: usize,
+    /// The one list that the overview shows in full.
+    pub list: Option<String>,
+    pub name: Option<String>,
+    pub storage: Option<Storage>,
+}
+
+/// One cluster's latest report.
+#[derive(Clone, Copy)]
+pub struct Cluster<'a> {
+    pub name: Option<&'a str>,
+    pub report: &'a Report,
+    pub stale: bool,
+}
+
+pub struct View<'a> {
+    pub clusters: Vec<Cluster<'a>>,
+    pub parameters: &'a Parameters,
+    search: String,
+}
+
+pub type IncidentRow<'a> = (&'a GroupReport, &'a PositionReport, &'a Incident);
+
+impl<'a> View<'a> {
+    pub fn new(latest: &'a [Arc<Rendered>], parameters: &'a Parameters) -> Self {
+        let wanted = parameters.cluster.as_deref().filter(|name| !name.is_empty());
+        let cluster = |one: &'a Arc<Rendered>| Cluster {
+            name: one.cluster.as_deref(),
+            report: &one.report,
+            stale: one.is_stale(Instant::now()),
+        };
+        let clusters =
+            latest.iter().map(cluster).filter(|cluster| wanted.is_none() || cluster.name == wanted).collect();
+        Self { clusters, parameters, search: parameters.search.trim().to_lowercase() }
+    }
+
+    fn matches<'n>(&self, mut names: impl Iterator<Item = &'n str>) -> bool {
+        self.search.is_empty() || names.any(|name| name.to_lowercase().contains(&self.search))
+    }
+
+    fn gather<T, I: Iterator<Item = T>>(&self, of: impl Fn(&'a Report) -> I) -> Vec<(Cluster<'a>, T)> {
+        self.clusters.iter().flat_map(|cluster| of(cluster.report).map(|item| (*cluster, item))).collect()
+    }
+
+    pub fn concerns(&self) -> Vec<(Cluster<'a>, &'a Concern)> {
+        let is_found = |concern: &&Concern| {
+            self.matches(concern.group().into_iter().flat_map(|(key, topic)| [&*key.name, topic]))
+        };
+        let mut concerns = self.gather(|report| report.concerns.iter().filter(is_found));
+        concerns.sort_by_key(|(cluster, concern)| concern.rank(cluster.report.at));
+        concerns
+    }
+
+    pub fn groups(&self) -> Vec<(Cluster<'a>, &'a GroupReport)> {
+        let is_found = |group: &&GroupReport| {
+            self.matches(group.topics.iter().map(|position| &*position.topic).chain([&*group.key.name]))
+        };
+        self.gather(|report| report.groups.iter().filter(is_found))
+    }
+
+    /// Open ones first, then the newest.
+    pub fn incidents(&self) -> Vec<(Cluster<'a>, IncidentRow<'a>)> {
+        let mut rows = self.gather(|report| {
+            let positions = report
+                .groups
+                .iter()
+                .flat_map(|group| group.topics.iter().map(move |position| (group, position)));
+            positions.flat_map(|(group, position)| {
+                position.incidents.iter().map(move |incident| (group, position, incident))
+            })
+        });
+        rows.retain(|(_, (group, position, _))| {
+            self.matches([&*group.key.name, &*position.topic].into_iter())
+        });
+        rows.sort_by_key(|(_, (.., incident))| std::cmp::Reverse((incident.is_open(), incident.at)));
+        rows
+    }
+
+    pub fn log_incidents(&self) -> Vec<(Cluster<'a>, &'a (TopicPartition, LogIncident))> {
+        let mut rows = self.gather(|report| {
+            report.log_incidents.iter().filter(|(at, _)| self.matches([&*at.topic].into_iter()))
+        });
+        rows.sort_by_key(|(_, (_, incident))| std::cmp::Reverse(incident.at));
+        rows
+    }
+
+    pub fn hazards(&self) -> Vec<(Cluster<'a>, &'a Hazard)> {
+        self.gather(|report| {
+            report.hazards.iter().filter(|hazard| self.matches([hazard.subject().as_str()].into_iter()))
+        })
+    }
+
+    /// The group that `name` and `storage` mean: without them, the first of that name.
+    pub fn group(&self) -> Option<(Cluster<'a>, &'a GroupReport)> {
+        let Parameters { name, storage, .. } = self.parameters;
+        let is_it = |group: &&GroupReport| {
+            Some(&*group.key.name) == name.as_deref()
+                && storage.is_none_or(|storage| storage == group.key.storage)
+        };
+        self.clusters.iter().find_map(|cluster| Some((*cluster, cluster.report.groups.iter().find(is_it)?)))
+    }
+}
+
+/// The items of one page. A number past the end gives none.
+pub fn page_of<T>(items: &[T], page: usize, size: usize) -> &[T] {
+    items.chunks(size).nth(page.saturating_sub(1)).unwrap_or_default()
+}
+
+/// A relative link, so that the pages work under a proxy's prefix.
+pub fn link(path: &str, query: &[(&str, Option<&str>)]) -> String {
+    let pair = |(key, value): &(&str, Option<&str>)| {
+        Some(format!("{key}={}", utf8_percent_encode((*value)?, NON_ALPHANUMERIC)))
+    };
+    format!("{path}?{}", query.iter().filter_map(pair).collect::<Vec<_>>().join("&"))
+}
+
+pub fn group_link(cluster: Cluster<'_>, key: &GroupKey) -> String {
+    let storage = (key.storage == Storage::Zookeeper).then_some("zookeeper");
+    link("group", &[("name", Some(&key.name)), ("cluster", cluster.name), ("storage", storage)])
+}
