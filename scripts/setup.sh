@@ -25,6 +25,14 @@ need_build_tools() {
   need zlib1g-dev pkg-config --exists zlib
 }
 
+# For the cargo feature kerberos.
+need_kerberos() {
+  need libkrb5-dev pkg-config --exists krb5-gssapi
+  need libsasl2-dev pkg-config --exists libsasl2
+  need libclang-dev compgen -G '/usr/lib*/llvm*/lib*/libclang.so'
+  need libsasl2-modules-gssapi-mit compgen -G "$(pkg-config --variable=libdir libsasl2 2>/dev/null)/sasl2/libgssapiv2.so*"
+}
+
 need_java() {
   need default-jdk-headless command -v javac
   need maven command -v mvn

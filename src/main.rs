@@ -15,6 +15,7 @@ mod risk;
 mod state;
 #[cfg(test)]
 mod testing;
+mod tls;
 mod web;
 mod zookeeper;
 

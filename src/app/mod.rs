@@ -1,40 +1,67 @@
-//! Wires the modules together: start, the loop, and shutdown.
+//! Wires the modules together: start, the loop, reload and shutdown.
 
+mod clusters;
 mod commands;
+mod doctor;
 mod health;
+mod kerberos;
 mod logging;
 mod serve;
+mod settings;
 mod watcher;
 
+use std::io::Write;
 use std::process::ExitCode;
 
+use clap::ArgMatches;
+
 use crate::cli::{self, Command};
-use crate::config;
+use crate::config::ConfigError;
 
 pub fn run() -> ExitCode {
-    let command =
-        std::env::args_os().find_map(|argument| argument.into_string().ok().filter(|word| word == "check"));
-    let failure = ExitCode::from(cli::commands::failure_code(command.as_deref()));
-    let matches = match cli::parser().try_get_matches() {
-        Ok(matches) => matches,
-        Err(error) => {
-            let _ = error.print();
-            return if error.use_stderr() { failure } else { ExitCode::SUCCESS };
-        }
+    let failure = |command: Option<&str>| ExitCode::from(cli::commands::failure_code(command));
+    let refuse = |error: ConfigError, command: Option<&str>| {
+        eprintln!("error: {error}");
+        failure(command)
     };
-    let environment = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let loaded = cli::invocation(&matches)
-        .and_then(|invocation| Ok((invocation.command, config::load(invocation.flags, environment)?)));
-    match loaded {
-        Ok((Command::CheckConfig, _)) => {
+    let command = std::env::args_os().any(|word| word == "check").then_some("check");
+    match cli::expand_files(std::env::args_os())
+        .map(|arguments| cli::parser().try_get_matches_from(arguments))
+    {
+        Ok(Ok(matches)) => {
+            dispatch(&matches).unwrap_or_else(|error| refuse(error, matches.subcommand_name()))
+        }
+        Ok(Err(error)) => {
+            let _ = error.print();
+            if error.use_stderr() { failure(command) } else { ExitCode::SUCCESS }
+        }
+        Err(error) => refuse(error, command),
+    }
+}
+
+fn dispatch(matches: &ArgMatches) -> Result<ExitCode, ConfigError> {
+    if let Some(help) = cli::long_help(matches) {
+        let _ = std::io::stdout().write_all(help.as_bytes());
+        return Ok(ExitCode::SUCCESS);
+    }
+    let cli::Invocation { command, flags } = cli::invocation(matches)?;
+    let config = settings::load(&flags)?;
+    if !matches!(command, Command::CheckConfig) {
+        kerberos::assume(&config)?;
+    }
+    if !matches!(command, Command::Serve) {
+        config.notices.iter().for_each(|notice| eprintln!("note: {notice}"));
+    }
+    Ok(match command {
+        Command::CheckConfig => {
             println!("The settings are valid.");
             ExitCode::SUCCESS
         }
-        Ok((Command::Look(look), config)) => commands::run(&look, &config),
-        Ok((Command::Serve, config)) => {
+        Command::Doctor { cluster } => doctor::run(&config, cluster.as_deref())?,
+        Command::Look(look) => commands::run(&look, &config),
+        Command::Serve => {
             logging::start(config.log);
-            serve::run(config).map_or_else(
+            serve::run(config, flags).map_or_else(
                 |error| {
                     tracing::error!("{error}");
                     ExitCode::FAILURE
@@ -42,9 +69,5 @@ pub fn run() -> ExitCode {
                 |()| ExitCode::SUCCESS,
             )
         }
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::from(cli::commands::failure_code(matches.subcommand_name()))
-        }
-    }
+    })
 }

@@ -1,22 +1,19 @@
-//! The daemon: poll in the background, serve what was published, and end on a signal.
+//! The daemon: poll in the background, serve what was published, reload, and end on a signal.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use futures_util::FutureExt;
 use tokio::net::TcpListener;
+use tokio::runtime::{Builder, Handle};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-use tokio::time::MissedTickBehavior;
+use tokio::sync::{mpsc, watch};
 
-use super::watcher::Watcher;
-use crate::config::Config;
-use crate::metrics::{ClusterMetrics, ProcessMetrics, Rendered};
-use crate::model::ClusterSettings;
+use super::clusters::Clusters;
+use super::{kerberos, settings};
+use crate::config::{Config, ConfigError, Values};
+use crate::metrics::ProcessMetrics;
 use crate::state::StateError;
-use crate::web::{self, ClusterFeed, Published};
+use crate::web::{self, Access, Published};
 
 /// Whatever has not ended by then is left to the process's exit.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(1200);
@@ -31,75 +28,98 @@ pub enum ServeError {
     Metrics(#[from] prometheus::Error),
     #[error(transparent)]
     State(#[from] StateError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
 }
 
-pub fn run(config: Config) -> Result<(), ServeError> {
+pub fn run(config: Config, flags: Values) -> Result<(), ServeError> {
     // The work is mostly waiting, so more threads would only cost memory.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-    let outcome = runtime.block_on(serve(config));
-    runtime.shutdown_background();
+    let runtime =
+        |name: &str| Builder::new_multi_thread().worker_threads(2).thread_name(name).enable_all().build();
+    // With threads of their own, no number of clients can hold up a poll.
+    let (polls, clients) = (runtime("poll")?, runtime("web")?);
+    let outcome = polls.block_on(serve(config, flags, clients.handle()));
+    clients.shutdown_background();
+    polls.shutdown_background();
     outcome
 }
 
-async fn serve(config: Config) -> Result<(), ServeError> {
+async fn serve(config: Config, flags: Values, clients: &Handle) -> Result<(), ServeError> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hang_up = signal(SignalKind::hangup())?;
     let addresses = config.web.listen.as_slice();
     let listener = TcpListener::bind(addresses).await.map_err(|error| {
         ServeError::Listen(addresses.first().map(ToString::to_string).unwrap_or_default(), error)
     })?;
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
+    config.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
 
-    let (stop, stopped) = watch::channel(());
-    let (mut clusters, mut watching) = (Vec::new(), JoinSet::new());
-    for settings in config.clusters {
-        let metrics = ClusterMetrics::new(&settings)?;
-        let watcher = Watcher::new(&settings, &metrics)?;
-        let (publish, latest) =
-            watch::channel(Arc::new(Rendered::new(watcher.first_report(), &settings, Instant::now())));
-        clusters.push(ClusterFeed { latest, registry: metrics.registry.clone() });
-        watching.spawn(watch_cluster(watcher, settings, metrics, publish, stopped.clone()));
-    }
-    let router = web::router(Published { clusters, process: ProcessMetrics::new()?.registry });
+    let mut clusters = Clusters::new();
+    clusters.replace(&config.clusters).await?;
+    let metrics = ProcessMetrics::new()?;
+    let (access, current) = watch::channel(access_for(&config)?);
+    let (reloads, mut requested) = mpsc::channel(1);
+    let published = Published { clusters: clusters.feeds(), process: metrics.registry.clone() };
+    let router = web::router(published, &config.web, &current, reloads);
+    let listener = {
+        let _theirs = clients.enter();
+        TcpListener::from_std(listener.into_std()?)?
+    };
+    clients.spawn(web::serve(listener, router, current));
 
+    let mut daemon = Daemon { first: config, flags, clusters, access };
+    let reloading = async {
+        loop {
+            let request = tokio::select! {
+                _ = hang_up.recv() => None,
+                Some(request) = requested.recv() => Some(request),
+            };
+            let outcome = daemon.reload().await.map_err(|error| error.to_string());
+            metrics.note_load(outcome.is_ok());
+            match &outcome {
+                Ok(()) => tracing::info!("reloaded the settings"),
+                Err(problem) => tracing::error!(problem, "cannot reload; the old settings stay"),
+            }
+            request.into_iter().for_each(|request| _ = request.send(outcome.clone()));
+        }
+    };
     tokio::select! {
-        served = axum::serve(listener, router) => served?,
+        () = reloading => {}
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
     tracing::info!("shutting down");
-    drop(stop);
-    let _ = tokio::time::timeout(SHUTDOWN_PATIENCE, watching.join_all()).await;
+    let _ = tokio::time::timeout(SHUTDOWN_PATIENCE, daemon.clusters.stop()).await;
     Ok(())
 }
 
-async fn watch_cluster(
-    mut watcher: Watcher,
-    settings: ClusterSettings,
-    metrics: ClusterMetrics,
-    publish: watch::Sender<Arc<Rendered>>,
-    mut stopped: watch::Receiver<()>,
-) {
-    let mut ticks = tokio::time::interval(settings.poll.interval);
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    loop {
-        let poll = async {
-            ticks.tick().await;
-            let started = Instant::now();
-            let report = watcher.look().await;
-            publish.send_replace(Arc::new(tokio::task::block_in_place(|| {
-                Rendered::new(report, &settings, started)
-            })));
-            metrics.poll_duration.observe(started.elapsed().as_secs_f64());
-        };
-        let panicked = tokio::select! {
-            outcome = AssertUnwindSafe(poll).catch_unwind() => outcome.is_err(),
-            _ = stopped.changed() => break,
-        };
-        if panicked {
-            tracing::error!("the poller panicked and starts afresh; please report this");
-            metrics.poller_restarts.inc();
-            watcher.restart();
+fn access_for(config: &Config) -> Result<Arc<Access>, ConfigError> {
+    Access::new(&config.web_security).map(Arc::new).map_err(ConfigError)
+}
+
+struct Daemon {
+    /// The settings at the start, some of which hold to the end.
+    first: Config,
+    flags: Values,
+    clusters: Clusters,
+    access: watch::Sender<Arc<Access>>,
+}
+
+impl Daemon {
+    async fn reload(&mut self) -> Result<(), ServeError> {
+        let flags = self.flags.clone();
+        let loading = tokio::task::spawn_blocking(move || settings::load(&flags));
+        let config = loading.await.map_err(std::io::Error::from)??;
+        if kerberos::identity(&config).is_some_and(|new| Some(new) != kerberos::identity(&self.first)) {
+            return Err(ConfigError("a new Kerberos identity takes a restart".into()).into());
         }
+        let access = access_for(&config)?;
+        self.clusters.replace(&config.clusters).await?;
+        self.access.send_replace(access);
+        if (&config.web, config.log) != (&self.first.web, self.first.log) {
+            tracing::warn!("the changes to log.* and web.*, but for web.config.file, take a restart");
+        }
+        config.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
+        Ok(())
     }
-    watcher.stop().await;
 }

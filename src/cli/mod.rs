@@ -2,13 +2,28 @@
 
 pub mod commands;
 
+use std::ffi::OsString;
+use std::path::Path;
+
 use clap::{Arg, ArgAction, ArgMatches, Command as Parser};
 
 use crate::config::{ConfigError, Values, flags};
+use crate::model::read_text;
+
+const MORE_HELP: &str = "\
+--help-long also lists:
+  --tls.*         TLS to Kafka
+  --sasl.*        PLAIN, SCRAM, OAuth, Kerberos and MSK IAM
+  --server.tls.*  HTTPS without a web config file
+  and the rest of kafka_exporter's flags, which are all accepted.
+
+";
+const SPELLINGS: &str = "Every setting is also a key of the config file, and a variable: --poll.interval is OFFSETWATCH_POLL__INTERVAL.";
 
 pub enum Command {
     Serve,
     CheckConfig,
+    Doctor { cluster: Option<String> },
     Look(commands::Look),
 }
 
@@ -18,21 +33,70 @@ pub struct Invocation {
 }
 
 pub fn parser() -> Parser {
-    let check = Arg::new("config.check")
-        .long("config.check")
-        .action(ArgAction::SetTrue)
-        .help("Check the settings and exit");
+    parser_showing(false)
+}
+
+fn parser_showing(all: bool) -> Parser {
+    let switch = |name: &'static str, help: &'static str| {
+        Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
+    };
+    let doctor = Parser::new("doctor")
+        .about("Connect stage by stage, and say which right or API is missing. Exits 1 if something fails")
+        .arg(Arg::new("cluster").long("cluster").value_name("NAME").help("Only this cluster"));
     Parser::new("offsetwatch")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
-        .after_help("Every flag is also a key of the config file, and a variable: --poll.interval is OFFSETWATCH_POLL__INTERVAL.")
-        .subcommands(commands::parsers()).arg(check)
-        .args(flags::arguments())
+        .after_help(format!("{}{SPELLINGS}", if all { "" } else { MORE_HELP }))
+        .subcommands(commands::parsers())
+        .subcommand(doctor)
+        .arg(switch("config.check", "Check the settings and the files that they name, and exit"))
+        .arg(switch("help-long", "Print help with every flag").alias("help-man").global(true))
+        .args(flags::arguments(all))
+}
+
+pub fn long_help(matches: &ArgMatches) -> Option<String> {
+    matches.get_flag("help-long").then(|| parser_showing(true).render_help().to_string())
+}
+
+/// Replaces each `@file` by the file's lines, as kafka_exporter does.
+pub fn expand_files(arguments: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>, ConfigError> {
+    let parser = parser();
+    let takes_value = |argument: &OsString| {
+        let name = argument.to_str().and_then(|text| text.strip_prefix("--"));
+        let mut flags =
+            parser.get_arguments().chain(parser.get_subcommands().flat_map(Parser::get_arguments));
+        flags.any(|flag| {
+            flag.get_long() == name && flag.get_action().takes_values() && !flag.is_require_equals_set()
+        })
+    };
+    let mut expanded: Vec<OsString> = Vec::new();
+    for argument in arguments {
+        // A password or a group's name may start with @ as well.
+        match argument
+            .to_str()
+            .and_then(|text| text.strip_prefix('@'))
+            .filter(|_| !expanded.last().is_some_and(takes_value))
+        {
+            Some(path) => {
+                let text = read_text(Path::new(path))
+                    .map_err(|problem| ConfigError(format!("@{path}: {problem}")))?;
+                expanded.extend(
+                    text.lines()
+                        .filter(|line| !line.trim().is_empty() && !line.starts_with('#'))
+                        .map(Into::into),
+                );
+            }
+            None => expanded.push(argument),
+        }
+    }
+    Ok(expanded)
 }
 
 pub fn invocation(matches: &ArgMatches) -> Result<Invocation, ConfigError> {
     let command = if matches.get_flag("config.check") {
         Command::CheckConfig
+    } else if let Some(doctor) = matches.subcommand_matches("doctor") {
+        Command::Doctor { cluster: doctor.get_one("cluster").cloned() }
     } else {
         commands::look(matches).map_or(Command::Serve, Command::Look)
     };

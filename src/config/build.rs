@@ -1,29 +1,57 @@
 //! Turns the merged values into settings, and checks them against each other.
 
 use super::keys::{self, Key};
-use super::values::{ConfigError, Values};
-use super::{Config, LogFormat, LogSettings, WebSettings, parse};
+use super::security::{self, secret};
+use super::values::{ConfigError, Environment, Values};
+use super::{Built, LogFormat, LogSettings, parse};
 use crate::model::{
-    ClusterSettings, Digest, Filters, KafkaSettings, NameFilter, PollSettings, Secret, ZookeeperSettings,
+    ClusterSettings, Digest, Filters, KafkaSettings, NameFilter, PollSettings, Sasl, ZookeeperSettings,
 };
 
-type Built<T> = Result<T, ConfigError>;
+const CLUSTER_LABEL: &str = "kafka_cluster";
 
-pub fn config(values: &Values) -> Built<Config> {
+pub fn log(values: &Values) -> Built<LogSettings> {
     // kafka_exporter calls its text format logfmt.
     let log_format = |value: &str| if value == "logfmt" { Ok(LogFormat::Text) } else { parse::choice(value) };
-    Ok(Config {
-        clusters: vec![cluster(values)?],
-        web: WebSettings { listen: values.required(&keys::LISTEN_ADDRESS, parse::listen_address)? },
-        log: LogSettings {
-            level: values.required(&keys::LOG_LEVEL, parse::choice)?,
-            format: values.required(&keys::LOG_FORMAT, log_format)?,
-        },
+    Ok(LogSettings {
+        level: values.required(&keys::LOG_LEVEL, parse::choice)?,
+        format: values.required(&keys::LOG_FORMAT, log_format)?,
     })
 }
 
-fn cluster(values: &Values) -> Built<ClusterSettings> {
-    let kafka = kafka(values)?;
+pub fn check_together(clusters: &[ClusterSettings]) -> Built<()> {
+    for (index, cluster) in clusters.iter().enumerate() {
+        let name = cluster.name.as_deref().unwrap_or_default();
+        for earlier in &clusters[..index] {
+            if earlier.name == cluster.name {
+                return Err(ConfigError(format!("two clusters are named {name:?}; give each its own name")));
+            }
+            if earlier.kafka.kerberos().zip(cluster.kafka.kerberos()).is_some_and(|(one, other)| one != other)
+            {
+                return Err(ConfigError(format!(
+                    "cluster {name:?} has another Kerberos principal, keytab or krb5.conf than one before it; \
+                     a process has one Kerberos identity, so run one process for each"
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn cluster(
+    values: &Values,
+    environment: &Environment,
+    notices: &mut Vec<String>,
+) -> Built<ClusterSettings> {
+    let kafka = kafka(values, environment, notices)?;
+    let mut tail_offsets_log = values.required(&keys::OFFSETS_LOG, parse::switch)?;
+    if let Some(key) = beyond_librdkafka(&kafka).filter(|_| tail_offsets_log) {
+        tail_offsets_log = false;
+        notices.push(format!(
+            "{}: librdkafka cannot follow it, so __consumer_offsets is not read and expiry deadlines are bounds",
+            values.spelt(key)
+        ));
+    }
     let poll = PollSettings {
         interval: values.required(&keys::POLL_INTERVAL, parse::duration)?,
         config_interval: values.required(&keys::CONFIG_INTERVAL, parse::duration)?,
@@ -40,7 +68,7 @@ fn cluster(values: &Values) -> Built<ClusterSettings> {
     }
     let name = values.optional(&keys::CLUSTER_NAME, parse::text)?;
     Ok(ClusterSettings {
-        labels: name.clone().map(|name| ("kafka_cluster".to_owned(), name)).into_iter().collect(),
+        labels: labels(values, name.as_deref())?,
         name,
         kafka,
         zookeeper: zookeeper(values)?,
@@ -49,7 +77,7 @@ fn cluster(values: &Values) -> Built<ClusterSettings> {
             groups: filter(values, &keys::GROUP_FILTER, &keys::GROUP_EXCLUDE)?,
             topics: filter(values, &keys::TOPIC_FILTER, &keys::TOPIC_EXCLUDE)?,
         },
-        tail_offsets_log: values.required(&keys::OFFSETS_LOG, parse::switch)?,
+        tail_offsets_log,
         offsets_retention: values.optional(&keys::OFFSETS_RETENTION, parse::duration)?,
         granularity: values.required(&keys::GRANULARITY, parse::choice)?,
         max_age,
@@ -58,8 +86,41 @@ fn cluster(values: &Values) -> Built<ClusterSettings> {
     })
 }
 
-fn kafka(values: &Values) -> Built<KafkaSettings> {
-    let mut servers = values.list(&keys::KAFKA_SERVER, parse::kafka_servers)?.concat();
+fn beyond_librdkafka(kafka: &KafkaSettings) -> Option<&'static Key> {
+    match (&kafka.tls, &kafka.sasl) {
+        (Some(tls), _) if tls.server_name.is_some() => Some(&keys::SERVER_NAME),
+        (_, Some(Sasl::Bearer { extensions, .. })) if !extensions.is_empty() => Some(&keys::EXTENSIONS),
+        _ => None,
+    }
+}
+
+fn labels(values: &Values, cluster: Option<&str>) -> Built<Vec<(String, String)>> {
+    let mut given = values.list(&keys::LABELS, parse::pairs)?.concat();
+    // To Prometheus an empty label is no label.
+    given.retain(|(_, value)| !value.is_empty());
+    given.sort();
+    let mut labels: Vec<_> =
+        cluster.map(|name| (CLUSTER_LABEL.to_owned(), name.to_owned())).into_iter().collect();
+    for (name, value) in given {
+        let is_valid = name.starts_with(|c: char| !c.is_ascii_digit())
+            && !name.starts_with("__")
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_valid {
+            return Err(values
+                .error(&keys::LABELS, &format!("{name:?} is not a label name; use letters, digits and _")));
+        }
+        if labels.iter().any(|(known, _)| *known == name) {
+            return Err(values.error(&keys::LABELS, &format!("the label {name} is set twice; remove one")));
+        }
+        labels.push((name, value));
+    }
+    Ok(labels)
+}
+
+fn kafka(values: &Values, environment: &Environment, notices: &mut Vec<String>) -> Built<KafkaSettings> {
+    let listed = values.list(&keys::KAFKA_SERVER, parse::kafka_servers)?.concat();
+    let (prefixes, mut servers): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
+    let prefixes: Vec<String> = prefixes.into_iter().flatten().collect();
     servers.sort();
     servers.dedup();
     if servers.is_empty() {
@@ -69,11 +130,25 @@ fn kafka(values: &Values) -> Built<KafkaSettings> {
         ..=255 if !value.contains('\0') => parse::text(value),
         _ => Err("it must be plain text of at most 255 bytes".into()),
     };
-    Ok(KafkaSettings {
+    let prefix_says_tls = prefixes.iter().any(|prefix| matches!(prefix.as_str(), "SSL" | "SASL_SSL"));
+    let settings = KafkaSettings {
+        tls: security::tls(values, prefix_says_tls, notices)?,
+        sasl: security::sasl(values, &servers, environment)?,
         servers,
         client_id: values.required(&keys::CLIENT_ID, client_id)?,
         timeout: values.required(&keys::KAFKA_TIMEOUT, parse::duration)?,
-    })
+    };
+    // Any other prefix is a listener's name, which says nothing.
+    let protocol = settings.protocol();
+    let says_otherwise =
+        |prefix: &&String| *prefix != protocol && security::PROTOCOLS.contains(&prefix.as_str());
+    if let Some(prefix) = prefixes.iter().find(says_otherwise) {
+        let problem = format!(
+            "the prefix {prefix}:// contradicts the security settings, which make it {protocol}; change one of them"
+        );
+        return Err(values.error(&keys::KAFKA_SERVER, &problem));
+    }
+    Ok(settings)
 }
 
 fn zookeeper(values: &Values) -> Built<Option<ZookeeperSettings>> {
@@ -108,18 +183,6 @@ fn zookeeper(values: &Values) -> Built<Option<ZookeeperSettings>> {
         return Err(values.error(&keys::ZOOKEEPER_SERVER, "the servers have different chroots; give one"));
     }
     Ok(Some(ZookeeperSettings { servers, chroot: chroots.pop().unwrap_or_default(), digest, timeout }))
-}
-
-/// A secret that is given as a value or in a file.
-fn secret(values: &Values, value: &Key, file: &Key) -> Built<Option<Secret>> {
-    if values.has(value) && values.has(file) {
-        return Err(values.error(file, &format!("{} is set as well; keep one of them", value.name)));
-    }
-    let readable = |path: &str| {
-        let secret = Secret::File(path.into());
-        secret.reveal().map(|_| secret)
-    };
-    Ok(values.optional(file, readable)?.or(values.optional(value, parse::text)?.map(Secret::Value)))
 }
 
 fn filter(values: &Values, include: &Key, exclude: &Key) -> Built<NameFilter> {

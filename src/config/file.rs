@@ -1,6 +1,5 @@
 //! The config file, in TOML or YAML.
 
-use std::io::Read;
 use std::path::Path;
 
 use config::{FileFormat, Format, Map, Value, ValueKind};
@@ -8,41 +7,65 @@ use config::{FileFormat, Format, Map, Value, ValueKind};
 use super::keys::{self, Key, Shape};
 use super::policies;
 use super::values::{ConfigError, Origin, Values, unknown_key};
+use crate::model::read_text;
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
+const CLUSTERS: &str = "clusters";
 
-pub fn read(path: &Path) -> Result<Values, ConfigError> {
+#[derive(Default)]
+pub struct File {
+    pub common: Values,
+    pub clusters: Vec<Values>,
+}
+
+pub fn read(path: &Path) -> Result<File, ConfigError> {
     let fail = |problem: String| ConfigError(format!("config.file {}: {problem}", path.display()));
     let format = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
         Some(extension) if extension == "toml" => FileFormat::Toml,
         Some(extension) if extension == "yaml" || extension == "yml" => FileFormat::Yaml,
+        Some(extension) if extension == "properties" => {
+            return Err(fail("give it as kafka.properties".into()));
+        }
         _ => return Err(fail("the name must end in .toml, .yaml or .yml".into())),
     };
-    let text = read_text(path).map_err(fail)?;
-    let table = format.parse(None, &text).map_err(|error| fail(without_quoted_lines(&error.to_string())))?;
-    let mut values = Values::default();
-    flatten(table, "", path, &mut values)?;
-    Ok(values)
+    let mut table = read_table(path, format).map_err(fail)?;
+    let entries = match table.remove(CLUSTERS).map(|value| value.kind) {
+        None | Some(ValueKind::Nil) => Vec::new(),
+        Some(ValueKind::Array(entries)) if !entries.is_empty() => entries,
+        Some(_) => {
+            return Err(fail(format!("{CLUSTERS} is a list of at least one cluster; write [[{CLUSTERS}]]")));
+        }
+    };
+    let mut file = File::default();
+    flatten(table, "", &path.display().to_string(), &mut file.common)?;
+    for (number, entry) in (1..).zip(entries) {
+        file.clusters.push(cluster(entry, &format!("entry {number} of {CLUSTERS} in {}", path.display()))?);
+    }
+    Ok(file)
 }
 
-/// Reads a text file as editors save it: UTF-8 or UTF-16, with any line endings.
-pub fn read_text(path: &Path) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    let file =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    if file.map_err(|error| format!("cannot read it: {error}"))? as u64 > MAX_FILE_BYTES {
-        return Err("it is larger than 1 MiB; is it the right file?".into());
+pub fn read_table(path: &Path, format: FileFormat) -> Result<Map<String, Value>, String> {
+    format.parse(None, &read_text(path)?).map_err(|error| match error.to_string() {
+        // That message quotes the whole file.
+        message if message.starts_with("invalid type") => "it is not a mapping; write key: value".into(),
+        message => without_quoted_lines(&message),
+    })
+}
+
+fn cluster(entry: Value, place: &str) -> Result<Values, ConfigError> {
+    let mut table =
+        entry.into_table().map_err(|_| ConfigError(format!("{place} must be a table of settings")))?;
+    if let Some(name) = table.remove("name") {
+        table.insert(keys::CLUSTER_NAME.name.into(), name);
     }
-    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&units.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes),
-        [0xfe, 0xff, units @ ..] => utf16(units, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).ok(),
-    };
-    let text = text.filter(|text| !text.contains('\0')).ok_or("it is not UTF-8 text; save it as UTF-8")?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    let mut values = Values::default();
+    flatten(table, "", place, &mut values)?;
+    if !values.has(&keys::CLUSTER_NAME) {
+        return Err(ConfigError(format!("{place} has no name; give each cluster one")));
+    }
+    match keys::all().find(|key| key.is_per_process() && values.has(key)) {
+        Some(key) => Err(values.error(key, "it holds for all clusters; move it to the top of the file")),
+        None => Ok(values),
+    }
 }
 
 /// The TOML parser quotes the offending line, which may hold a password.
@@ -55,14 +78,14 @@ fn without_quoted_lines(message: &str) -> String {
 fn flatten(
     table: Map<String, Value>,
     prefix: &str,
-    path: &Path,
+    file: &str,
     values: &mut Values,
 ) -> Result<(), ConfigError> {
     let mut entries: Vec<_> = table.into_iter().collect();
     entries.sort_by(|a, b| a.0.cmp(&b.0));
     for (name, value) in entries {
         let name = format!("{prefix}{name}");
-        let place = || format!("{} in {}", name.escape_debug(), path.display());
+        let place = || format!("{} in {file}", name.escape_debug());
         let is_section =
             keys::all().any(|key| key.file_name().starts_with(&format!("{}.", name.replace('-', "_"))));
         match (keys::find(&name), value.kind) {
@@ -78,10 +101,10 @@ fn flatten(
             (Some(key), kind) => {
                 let items =
                     items(key, kind).map_err(|problem| ConfigError(format!("{}: {problem}", place())))?;
-                values.set(key, items, Origin::File(path.into()))?;
+                values.set(key, items, Origin::File(file.into()))?;
             }
             (None, ValueKind::Table(inner)) if is_section || !inner.is_empty() => {
-                flatten(inner, &format!("{name}."), path, values)?
+                flatten(inner, &format!("{name}."), file, values)?
             }
             (None, _) => return Err(unknown_key(&place(), keys::nearest(&name).map(Key::file_name))),
         }
@@ -101,6 +124,9 @@ fn items(key: &Key, kind: ValueKind) -> Result<Vec<String>, &'static str> {
     };
     match kind {
         ValueKind::Array(items) => items.into_iter().map(|item| text(item.kind)).collect(),
+        ValueKind::Table(pairs) if key.placeholder.starts_with("NAME=VALUE") => {
+            pairs.into_iter().map(|(name, value)| Ok(format!("{name}={}", text(value.kind)?))).collect()
+        }
         scalar => Ok(vec![text(scalar)?]),
     }
 }

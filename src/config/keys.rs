@@ -28,6 +28,19 @@ impl Key {
     pub fn file_name(&self) -> String {
         self.name.replace('-', "_")
     }
+
+    pub fn is_under(&self, prefixes: &[&str]) -> bool {
+        prefixes.iter().any(|prefix| self.name.starts_with(prefix))
+    }
+
+    /// Whether there is one of it however many clusters there are.
+    pub fn is_per_process(&self) -> bool {
+        self.is_under(&["config.", "log.", "web.", "server."])
+    }
+
+    pub fn is_security(&self) -> bool {
+        self.is_under(&["tls.", "sasl.", "server.tls."])
+    }
 }
 
 macro_rules! keys {
@@ -44,15 +57,70 @@ keys! {
         LOG_LEVEL: One "log.level" "LEVEL" = Some("info"), "error, warn, info, debug or trace";
         LOG_FORMAT: One "log.format" "FORMAT" = Some("text"), "text or json, to standard error";
         STATE_DIR: One "state.dir" "DIR" = None, "Keep incidents and the last good offsets here, across restarts";
+    }
+    "Web" {
         LISTEN_ADDRESS: One "web.listen-address" "ADDRESS" = Some(":9308"), "Where to serve; an empty host means every address";
+        METRICS_PATH: One "web.telemetry-path" "PATH" = Some("/metrics"), "Where the metrics are";
+        WEB_CONFIG_FILE: One "web.config.file" "FILE" = None, "TLS and basic authentication, in Prometheus's format";
+        RELOAD_ROUTE: Switch "web.enable-lifecycle" "BOOL" = Some("false"), "Reload the settings on POST /-/reload, as on SIGHUP";
     }
     "Kafka" {
         KAFKA_SERVER: Many "kafka.server" "HOST:PORT" = Some("localhost:9092"), "Bootstrap brokers";
+        PROPERTIES: One "kafka.properties" "FILE" = None, "A Java or librdkafka client's properties, for the brokers and security";
         CLIENT_ID: One "kafka.client-id" "ID" = Some("offsetwatch"), "The client id that brokers see";
         KAFKA_TIMEOUT: One "kafka.timeout" "DURATION" = Some("10s"), "How long a broker has for each step of a poll";
         CLUSTER_NAME: One "cluster.name" "NAME" = None, "Adds the label kafka_cluster to the cluster's series";
+        LABELS: Many "kafka.labels" "NAME=VALUE,..." = None, "More labels for the cluster's series";
         OFFSETS_LOG: Switch "offsets-log.enabled" "BOOL" = Some("true"), "Read __consumer_offsets, for exact expiry deadlines";
         OFFSETS_RETENTION: One "kafka.offsets-retention" "DURATION" = None, "The offset retention of brokers that do not tell theirs";
+    }
+    "TLS to Kafka" {
+        TLS: Switch "tls.enabled" "BOOL" = None, "Use TLS; any other tls setting implies it";
+        CA_FILE: Many "tls.ca-file" "FILE" = None, "The CAs to trust instead of the system's: PEM, DER, JKS, PKCS12 or a directory";
+        CA: Secret "tls.ca" "PEM" = None, "Those CAs, as PEM text";
+        CA_PASSWORD: Secret "tls.ca-password" "TEXT" = None, "The trust store's password";
+        CA_PASSWORD_FILE: One "tls.ca-password-file" "FILE" = None, "A file that holds the trust store's password";
+        CERT_FILE: One "tls.cert-file" "FILE" = None, "The client certificate, or a key store that also holds its key";
+        CERT: Secret "tls.cert" "PEM" = None, "The client certificate, as PEM text";
+        CERT_PASSWORD: Secret "tls.cert-password" "TEXT" = None, "The key store's password";
+        CERT_PASSWORD_FILE: One "tls.cert-password-file" "FILE" = None, "A file that holds the key store's password";
+        KEY_FILE: One "tls.key-file" "FILE" = None, "The client certificate's private key";
+        KEY: Secret "tls.key" "PEM" = None, "That key, as PEM text";
+        KEY_PASSWORD: Secret "tls.key-password" "TEXT" = None, "The key's password, if it is not the key store's";
+        KEY_PASSWORD_FILE: One "tls.key-password-file" "FILE" = None, "A file that holds the key's password";
+        SERVER_NAME: One "tls.server-name" "NAME" = None, "The name to expect of every broker; turns the tail off";
+        VERIFY_HOSTNAME: Switch "tls.verify-hostname" "BOOL" = Some("true"), "Check the broker's name as well as its chain";
+        SKIP_VERIFY: Switch "tls.insecure-skip-tls-verify" "BOOL" = Some("false"), "Check neither";
+        MIN_VERSION: One "tls.min-version" "VERSION" = Some("1.2"), "1.2 or 1.3";
+    }
+    "SASL" {
+        SASL: Switch "sasl.enabled" "BOOL" = None, "Use SASL; any other sasl setting implies it";
+        MECHANISM: One "sasl.mechanism" "NAME" = None, "plain, scram-sha-256, scram-sha-512, oauthbearer, gssapi or awsiam";
+        USERNAME: One "sasl.username" "NAME" = None, "The user, the OAuth client id, or the Kerberos principal";
+        PASSWORD: Secret "sasl.password" "TEXT" = None, "The password, or the OAuth client secret";
+        PASSWORD_FILE: One "sasl.password-file" "FILE" = None, "A file that holds the password";
+        PASSWORD_ENV: One "sasl.password-env" "VARIABLE" = None, "An environment variable that holds the password";
+        TOKEN_URL: One "sasl.oauthbearer-token-url" "URL" = None, "The token endpoint, for client credentials";
+        SCOPES: Many "sasl.oauthbearer-scopes" "SCOPE,..." = None, "The scopes to ask it for";
+        TOKEN_CA_FILE: Many "sasl.oauthbearer-ca-file" "FILE" = None, "The CAs to trust for it instead of the system's";
+        TOKEN_CA_PASSWORD: Secret "sasl.oauthbearer-ca-password" "TEXT" = None, "That trust store's password";
+        TOKEN_FILE: One "sasl.oauthbearer-token-file" "FILE" = None, "A file that holds a token; it wins over the endpoint";
+        EXTENSIONS: Many "sasl.oauthbearer-extensions" "NAME=VALUE,..." = None, "SASL extensions; they turn the tail off";
+        AWS_REGION: One "sasl.aws-region" "REGION" = None, "The MSK cluster's region; by default AWS_REGION, or the one in the brokers' names";
+        AWS_PROFILE: One "sasl.aws-profile" "NAME" = None, "Take the AWS credentials from this profile alone";
+        SERVICE_NAME: One "sasl.service-name" "NAME" = Some("kafka"), "The brokers' Kerberos service";
+        REALM: One "sasl.realm" "REALM" = None, "The principal's realm, if sasl.username has none";
+        KEYTAB: One "sasl.keytab-path" "FILE" = None, "The principal's keytab";
+        TICKET_CACHE: One "sasl.ticket-cache" "NAME" = None, "The ticket cache to use if there is neither keytab nor password";
+        KERBEROS_CONFIG: One "sasl.kerberos-config-path" "FILE" = None, "The krb5.conf to use";
+        KERBEROS_AUTH_TYPE: One "sasl.kerberos-auth-type" "TYPE" = None, "keytabAuth or userAuth, to choose between a keytab and a password";
+    }
+    "HTTPS without a web config file" {
+        SERVER_TLS: Switch "server.tls.enabled" "BOOL" = None, "Serve HTTPS; any other server.tls setting implies it";
+        SERVER_CERT_FILE: One "server.tls.cert-file" "FILE" = None, "The server's certificate";
+        SERVER_KEY_FILE: One "server.tls.key-file" "FILE" = None, "Its private key";
+        SERVER_CA_FILE: One "server.tls.ca-file" "FILE" = None, "The CAs of client certificates";
+        SERVER_MUTUAL: Switch "server.tls.mutual-auth-enabled" "BOOL" = Some("false"), "Require a client certificate";
     }
     "ZooKeeper" {
         ZOOKEEPER_SERVER: Many "zookeeper.server" "HOST:PORT[/CHROOT]" = None, "Also watch offsets held in this ZooKeeper";
@@ -76,6 +144,21 @@ keys! {
         MAX_AGE: One "metrics.max-age" "DURATION" = None, "Withdraw a report this old; by default, three poll intervals plus three Kafka timeouts";
     }
 }
+
+/// Ways to give one thing. Whichever a place gives overrides all of them in the places below it.
+pub const ALTERNATIVES: &[&[Key]] = &[
+    &[CA_FILE, CA],
+    &[CA_PASSWORD_FILE, CA_PASSWORD],
+    &[CERT_FILE, CERT],
+    &[CERT_PASSWORD_FILE, CERT_PASSWORD],
+    &[KEY_FILE, KEY],
+    &[KEY_PASSWORD_FILE, KEY_PASSWORD],
+    &[PASSWORD_FILE, PASSWORD, PASSWORD_ENV],
+    &[ZOOKEEPER_PASSWORD_FILE, ZOOKEEPER_PASSWORD],
+];
+
+/// What tells one of several clusters from another.
+pub const CLUSTER_IDENTITY: &[Key] = &[CLUSTER_NAME, KAFKA_SERVER, PROPERTIES, ZOOKEEPER_SERVER];
 
 pub fn all() -> impl Iterator<Item = &'static Key> {
     SECTIONS.iter().flat_map(|(_heading, keys)| keys.iter())

@@ -3,33 +3,36 @@
 mod build;
 mod file;
 pub mod flags;
+mod kafka_exporter;
 mod keys;
 pub mod parse;
 mod policies;
+mod properties;
+mod security;
 #[cfg(test)]
 mod tests;
 mod values;
+mod web;
 
-use std::net::SocketAddr;
 use std::path::Path;
 
-use crate::model::{ClusterSettings, spelled};
+use crate::model::{ClusterSettings, WebSecurity, WebSettings, spelled};
+use values::Environment;
 pub use values::{ConfigError, Values};
+
+type Built<T> = Result<T, ConfigError>;
 
 #[derive(Clone, Debug)]
 pub struct Config {
     pub clusters: Vec<ClusterSettings>,
     pub web: WebSettings,
+    pub web_security: WebSecurity,
     pub log: LogSettings,
+    /// What was accepted, but may not do what its author expects.
+    pub notices: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
-pub struct WebSettings {
-    /// The first of these that can be bound is used.
-    pub listen: Vec<SocketAddr>,
-}
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LogSettings {
     pub level: LogLevel,
     pub format: LogFormat,
@@ -52,12 +55,51 @@ spelled! {
     }
 }
 
-/// Flags beat the environment, which beats the file.
-pub fn load(
-    flags: Values,
-    environment: impl IntoIterator<Item = (String, String)>,
-) -> Result<Config, ConfigError> {
-    let given = flags.over(Values::from_environment(environment)?);
-    let file = given.optional(&keys::CONFIG_FILE, parse::text)?.map(|path| file::read(Path::new(&path)));
-    build::config(&given.over(file.transpose()?.unwrap_or_default()))
+/// Flags beat the environment, which beats a cluster's entry, which beats the rest of the file.
+pub fn load(flags: Values, environment: impl IntoIterator<Item = (String, String)>) -> Built<Config> {
+    let environment: Environment = environment.into_iter().collect();
+    let given = flags.over(Values::from_environment(&environment)?);
+    let path = given.optional(&keys::CONFIG_FILE, parse::text)?;
+    let file::File { common, clusters: mut entries } =
+        path.map(|path| file::read(Path::new(&path))).transpose()?.unwrap_or_default();
+    if entries.is_empty() {
+        entries.push(Values::default());
+    } else if let Some(key) = keys::CLUSTER_IDENTITY.iter().find(|key| given.has(key)) {
+        return Err(given.error(key, "the config file lists clusters; set it in one of their entries"));
+    }
+
+    let (mut clusters, mut notices) = (Vec::new(), Vec::new());
+    let several = entries.len() > 1;
+    for entry in entries {
+        let place = several.then(|| entry.optional(&keys::CLUSTER_NAME, parse::text)).transpose()?.flatten();
+        let build = || {
+            let mut values = merge([given.clone(), entry, common.clone()])?;
+            notices.append(&mut values.notices);
+            build::cluster(&values, &environment, &mut notices)
+        };
+        clusters.push(build().map_err(|error| match place {
+            Some(name) => ConfigError(format!("cluster {name:?}: {error}")),
+            None => error,
+        })?);
+    }
+    build::check_together(&clusters)?;
+    let values = given.over(common);
+    let (web, web_security) = (web::settings(&values)?, web::security(&values, &mut notices)?);
+    notices.sort();
+    notices.dedup();
+    Ok(Config { clusters, web, web_security, log: build::log(&values)?, notices })
+}
+
+/// The first place beats the others. A properties file ranks just below the place that names it.
+fn merge(places: [Values; 3]) -> Built<Values> {
+    let mut merged = Values::default();
+    for place in places {
+        let named =
+            place.optional(&keys::PROPERTIES, parse::text)?.filter(|_| !merged.has(&keys::PROPERTIES));
+        merged = merged.over(place);
+        if let Some(path) = named {
+            merged = merged.over(properties::read(Path::new(&path))?);
+        }
+    }
+    Ok(merged)
 }

@@ -1,9 +1,11 @@
 //! Values as people write them. Each error says what to write instead.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use regex::Regex;
+use ureq::http::Uri;
 
 use crate::model::{Address, Spelled};
 
@@ -93,18 +95,41 @@ pub fn address(value: &str, default_port: u16) -> Result<Address, String> {
     Ok(Address { host: host.to_lowercase(), port: port.ok_or_else(|| fail("has no valid port"))? })
 }
 
-pub fn kafka_servers(value: &str) -> Result<Vec<Address>, String> {
+/// Each server, with the listener name that it may start with, in upper case.
+pub fn kafka_servers(value: &str) -> Result<Vec<(Option<String>, Address)>, String> {
     let server = |item: &str| {
-        let bare = match item.split_once("://") {
-            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("plaintext") => rest,
-            Some((scheme, _)) => {
-                return Err(format!("the prefix {scheme}:// contradicts a plaintext connection; remove it"));
-            }
-            None => item,
-        };
-        address(bare.trim_end_matches('/'), 9092)
+        let (prefix, bare) =
+            item.split_once("://").map_or((None, item), |(prefix, bare)| (Some(prefix), bare));
+        Ok((prefix.map(str::to_uppercase), address(bare.trim_end_matches('/'), 9092)?))
     };
     split_list(value).map(server).collect()
+}
+
+/// `a=1,b=2`.
+pub fn pairs(value: &str) -> Result<Vec<(String, String)>, String> {
+    let pair = |item: &str| match item.split_once('=') {
+        Some((name, value)) => Ok((name.trim().to_owned(), value.trim().to_owned())),
+        None => Err(format!("{item:?} has no value; write name=value,name=value")),
+    };
+    value.split(',').filter(|item| !item.trim().is_empty()).map(pair).collect()
+}
+
+pub fn readable_file(value: &str) -> Result<PathBuf, String> {
+    std::fs::File::open(text(value)?)
+        .map(|_| value.into())
+        .map_err(|error| format!("cannot read {value:?}: {error}"))
+}
+
+pub fn http_url(value: &str) -> Result<String, String> {
+    let uri =
+        value.trim().parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+    match uri.as_ref().and_then(Uri::authority) {
+        None => Err("it is not an http or https URL".into()),
+        Some(host) if host.as_str().contains('@') => {
+            Err("it has credentials in it; give them as settings".into())
+        }
+        Some(_) => Ok(value.trim().into()),
+    }
 }
 
 /// Servers, and the chroot that follows them. As in Java, that starts at the first slash.

@@ -1,12 +1,13 @@
 //! Settings as text, each with where it came from, so that an error can say where to fix it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use super::keys::{self, Key, Shape};
 use crate::model::PolicyRule;
 
 const ENVIRONMENT_PREFIX: &str = "OFFSETWATCH_";
+
+pub type Environment = BTreeMap<String, String>;
 
 /// One message that names the key and the fix.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,7 +18,10 @@ pub struct ConfigError(pub String);
 pub enum Origin {
     Flag,
     Environment,
-    File(PathBuf),
+    /// A config file, or a cluster's entry in one.
+    File(String),
+    /// Another program's name for the setting, with its place.
+    Foreign(String),
 }
 
 impl Origin {
@@ -26,16 +30,26 @@ impl Origin {
         match self {
             Self::Flag => format!("--{}", key.name),
             Self::Environment => key.environment_name(),
-            Self::File(path) => format!("{} in {}", key.file_name(), path.display()),
+            Self::File(place) => format!("{} in {place}", key.file_name()),
+            Self::Foreign(spelt) => spelt.clone(),
         }
     }
+}
+
+#[derive(Clone)]
+struct Given {
+    items: Vec<String>,
+    origin: Origin,
+    /// How far its place is below the one that beats all others.
+    depth: usize,
 }
 
 /// It has no `Debug`, since it can hold secrets.
 #[derive(Clone, Default)]
 pub struct Values {
-    given: BTreeMap<&'static str, (Vec<String>, Origin)>,
+    given: BTreeMap<&'static str, Given>,
     pub(super) policies: Vec<PolicyRule>,
+    pub(super) notices: Vec<String>,
 }
 
 impl Values {
@@ -44,15 +58,17 @@ impl Values {
         if key.shape != Shape::Many && items.len() != 1 {
             return Err(ConfigError(format!("{spelt} takes one value; give exactly one")));
         }
-        match self.given.insert(key.name, (items, origin)) {
+        match self.given.insert(key.name, Given { items, origin, depth: 0 }) {
             Some(_) => Err(ConfigError(format!("{spelt} is set twice; remove one"))),
             None => Ok(()),
         }
     }
 
-    pub(super) fn from_environment(
-        variables: impl IntoIterator<Item = (String, String)>,
-    ) -> Result<Self, ConfigError> {
+    pub(super) fn remove(&mut self, key: &Key) {
+        self.given.remove(key.name);
+    }
+
+    pub(super) fn from_environment(variables: &Environment) -> Result<Self, ConfigError> {
         let mut values = Self::default();
         for (variable, value) in variables {
             let Some(name) = variable.strip_prefix(ENVIRONMENT_PREFIX) else { continue };
@@ -61,7 +77,7 @@ impl Values {
                 // Templates write an empty variable for a setting that is left alone.
                 Some(_) if value.is_empty() => continue,
                 Some(key) => {
-                    values.set(key, vec![value], Origin::Environment)?;
+                    values.set(key, vec![value.clone()], Origin::Environment)?;
                     continue;
                 }
                 None if name.contains('.') => keys::nearest(&name),
@@ -71,14 +87,20 @@ impl Values {
                     meant => meant,
                 },
             };
-            return Err(unknown_key(&variable, meant.map(Key::environment_name)));
+            return Err(unknown_key(variable, meant.map(Key::environment_name)));
         }
         Ok(values)
     }
 
     /// These values, and from `lower` those that are missing.
     pub(super) fn over(mut self, mut lower: Self) -> Self {
+        for ways in keys::ALTERNATIVES.iter().filter(|ways| ways.iter().any(|key| self.has(key))) {
+            ways.iter().for_each(|key| lower.remove(key));
+        }
+        let below = self.given.values().map(|given| given.depth + 1).max().unwrap_or_default();
+        lower.given.values_mut().for_each(|given| given.depth += below);
         lower.given.append(&mut self.given);
+        lower.notices.append(&mut self.notices);
         lower.policies.splice(..0, self.policies);
         lower
     }
@@ -90,7 +112,7 @@ impl Values {
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Result<Vec<T>, ConfigError> {
         let items: Vec<&str> = match self.given.get(key.name) {
-            Some((items, _)) => items.iter().map(String::as_str).collect(),
+            Some(given) => given.items.iter().map(String::as_str).collect(),
             None => key.default.into_iter().collect(),
         };
         items.into_iter().map(|item| parse(item).map_err(|problem| self.error(key, &problem))).collect()
@@ -116,10 +138,23 @@ impl Values {
         self.given.contains_key(key.name)
     }
 
+    /// Whether `key` is given, and not in a place that the place of `other` beats.
+    pub(super) fn stands_against(&self, key: &Key, other: &Key) -> bool {
+        let depth = |key: &Key| self.given.get(key.name).map(|given| given.depth);
+        depth(key).is_some_and(|own| depth(other).is_none_or(|other| own <= other))
+    }
+
+    pub(super) fn is_flag(&self, key: &Key) -> bool {
+        self.given.get(key.name).is_some_and(|given| matches!(given.origin, Origin::Flag))
+    }
+
+    /// The key, as it is written where it was given.
+    pub(super) fn spelt(&self, key: &Key) -> String {
+        self.given.get(key.name).map_or_else(|| key.name.to_owned(), |given| given.origin.spell(key))
+    }
+
     pub(super) fn error(&self, key: &Key, problem: &str) -> ConfigError {
-        let spelt =
-            self.given.get(key.name).map_or_else(|| key.name.to_owned(), |(_, origin)| origin.spell(key));
-        ConfigError(format!("{spelt}: {problem}"))
+        ConfigError(format!("{}: {problem}", self.spelt(key)))
     }
 }
 

@@ -1,6 +1,9 @@
 //! Talking to Kafka: questions over the wire protocol, and the tail of the offsets topic.
 
 mod consumer_protocol;
+pub mod examine;
 pub mod offsets_log;
 mod reader;
+pub mod security;
+mod transport;
 pub mod wire;

@@ -1,11 +1,13 @@
 //! The exporter's own counters and histograms, which the `prometheus` crate holds.
 
+use std::time::SystemTime;
+
 use prometheus::core::Collector;
 use prometheus::{
     Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGaugeVec, Opts, Registry, Result,
 };
 
-use super::catalogue::{Kind, Metric};
+use super::catalogue::{Kind, Metric, families};
 use crate::model::{ClusterSettings, RequestObserver};
 
 const fn counter(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Metric {
@@ -27,6 +29,8 @@ catalogue! {
         &["branch", "goarch", "goos", "goversion", "revision", "tags", "version"],
         "Always 1. Kept for queries written for kafka_exporter; tags is offsetwatch.",
     );
+    RELOAD_SUCCESSFUL = Metric::gauge("offsetwatch_config_last_reload_successful", &[], "0 if the last reload failed and the settings from before it are in use, else 1.");
+    RELOAD_TIME = Metric::gauge("offsetwatch_config_last_reload_success_timestamp_seconds", &[], "When the settings in use were read.");
     POLL_INTERVAL = Metric::gauge("offsetwatch_poll_interval_seconds", &[], "The time between two polls.");
     POLL_DURATION = Metric::gauge("offsetwatch_poll_duration_seconds", &[], "How long polls take, from the first request to the published report.")
         .of_kind(Kind::Histogram);
@@ -54,6 +58,8 @@ fn register<C: Collector + Clone + 'static>(registry: &Registry, collector: Resu
 /// What there is one of per process.
 pub struct ProcessMetrics {
     pub registry: Registry,
+    reload_successful: Gauge,
+    reload_time: Gauge,
 }
 
 impl ProcessMetrics {
@@ -67,7 +73,21 @@ impl ProcessMetrics {
             .set(1);
         #[cfg(target_os = "linux")]
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
-        Ok(Self { registry })
+        let gauge = |metric: &Metric| register(&registry, Gauge::with_opts(options(metric)));
+        let metrics = Self {
+            reload_successful: gauge(&RELOAD_SUCCESSFUL)?,
+            reload_time: gauge(&RELOAD_TIME)?,
+            registry,
+        };
+        metrics.note_load(true);
+        Ok(metrics)
+    }
+
+    pub fn note_load(&self, succeeded: bool) {
+        self.reload_successful.set(succeeded.into());
+        if succeeded {
+            self.reload_time.set(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
+        }
     }
 }
 
@@ -86,6 +106,12 @@ pub struct ClusterMetrics {
 }
 
 impl ClusterMetrics {
+    /// Whether some series has a label of this name already.
+    pub fn has_label(name: &str) -> bool {
+        let mut labels = families().flat_map(|family| family.metric.label_names());
+        name == "le" || REQUESTS.labels.contains(&name) || labels.any(|label| label == name)
+    }
+
     pub fn new(settings: &ClusterSettings) -> Result<Self> {
         let registry = Registry::new();
         let options =

@@ -1,8 +1,16 @@
 //! Validated settings, in the pieces that each module is handed.
 
+mod secret;
+mod security;
+mod web;
+
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
+
+pub use secret::*;
+pub use security::*;
+pub use web::*;
 
 use super::{Filters, PolicyRule, spelled};
 
@@ -26,14 +34,43 @@ pub struct ClusterSettings {
     pub state_dir: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug)]
+impl PartialEq for ClusterSettings {
+    fn eq(&self, other: &Self) -> bool {
+        // A pattern can be compared only by how it is shown, and a secret only by its value.
+        (&self.kafka, &self.zookeeper) == (&other.kafka, &other.zookeeper)
+            && format!("{self:?}") == format!("{other:?}")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KafkaSettings {
     pub servers: Vec<Address>,
     pub client_id: String,
     pub timeout: Duration,
+    pub tls: Option<TlsSettings>,
+    pub sasl: Option<Sasl>,
 }
 
-#[derive(Clone, Debug)]
+impl KafkaSettings {
+    pub fn kerberos(&self) -> Option<&KerberosIdentity> {
+        match &self.sasl {
+            Some(Sasl::Kerberos { identity, .. }) => Some(identity),
+            _ => None,
+        }
+    }
+
+    /// What Kafka calls this combination of TLS and SASL.
+    pub fn protocol(&self) -> &'static str {
+        match (&self.sasl, &self.tls) {
+            (None, None) => "PLAINTEXT",
+            (None, Some(_)) => "SSL",
+            (Some(_), None) => "SASL_PLAINTEXT",
+            (Some(_), Some(_)) => "SASL_SSL",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ZookeeperSettings {
     pub servers: Vec<Address>,
     /// Empty, or a path with a leading and no trailing slash.
@@ -42,7 +79,7 @@ pub struct ZookeeperSettings {
     pub timeout: Duration,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Digest {
     pub username: String,
     pub password: Secret,
@@ -75,33 +112,5 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { host, port } = self;
         if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
-    }
-}
-
-/// A credential. It has no `Display`, and `Debug` hides it.
-#[derive(Clone)]
-pub enum Secret {
-    Value(String),
-    /// Read at each use, so that it can be rotated.
-    File(PathBuf),
-}
-
-impl Secret {
-    pub fn reveal(&self) -> Result<String, String> {
-        match self {
-            Self::Value(value) => Ok(value.clone()),
-            Self::File(path) => {
-                let text = std::fs::read_to_string(path)
-                    .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-                // Editors add these; no password has them.
-                Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
-            }
-        }
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("<secret>")
     }
 }

@@ -16,9 +16,7 @@ use super::Published;
 use crate::metrics::scrape;
 
 pub async fn serve(State(published): State<Arc<Published>>, headers: HeaderMap) -> Response {
-    let of_clusters = published.clusters.iter().map(|cluster| cluster.registry.clone());
-    let registries: Vec<_> = of_clusters.chain([published.process.clone()]).collect();
-    let document = scrape(&published.latest(), &registries, Instant::now());
+    let document = scrape(&published.latest(), &published.registries(), Instant::now());
     let common = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"), (VARY, "Accept-Encoding")];
     if headers.get_all(ACCEPT_ENCODING).iter().any(|value| value.to_str().is_ok_and(accepts_gzip)) {
         let parts = document.gzip();

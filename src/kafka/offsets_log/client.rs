@@ -1,13 +1,31 @@
 //! The tail's librdkafka consumer.
 
+use std::error::Error;
+use std::ops::Deref;
+use std::time::{Duration, SystemTime};
+
+use openssl::x509::X509;
+use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, ConsumerContext};
-use rdkafka::error::{KafkaError, KafkaResult};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
+use rdkafka::message::BorrowedMessage;
 use rdkafka::{ClientConfig, ClientContext};
 
-use crate::model::{Address, KafkaSettings};
+use crate::kafka::security::{self, token};
+use crate::model::{Address, KafkaSettings, Sasl, TlsSettings, Verification};
+use crate::tls::Fingerprint;
 
-pub type Client = BaseConsumer<Quiet>;
+/// librdkafka asks for a token only when its own runs out, so it is told of no longer life.
+const LONGEST_TOKEN_LIFE: Duration = Duration::from_secs(60);
+
+pub struct Client {
+    consumer: BaseConsumer<Context>,
+    /// Of the files as they were when librdkafka was given their contents.
+    files: Fingerprint,
+    #[cfg(feature = "kerberos")]
+    renewed: std::cell::Cell<std::time::Instant>,
+}
 
 /// `legacy_release` names a release from before 0.10, which cannot be asked for its versions.
 pub fn create(
@@ -15,11 +33,76 @@ pub fn create(
     servers: &[Address],
     legacy_release: Option<&str>,
 ) -> KafkaResult<Client> {
+    let files = fingerprint(settings);
     let mut config = client_config(settings, servers);
     if let Some(release) = legacy_release {
         config.set("api.version.request", "false").set("broker.version.fallback", release);
     }
-    config.create_with_context(Quiet)
+    secure(&mut config, settings).map_err(KafkaError::ClientCreation)?;
+    let consumer = config.create_with_context(Context(settings.clone())).map_err(|error| match error {
+        // That error shows the value.
+        KafkaError::ClientConfig(_, _, key, _) => {
+            KafkaError::ClientCreation(format!("librdkafka refuses {key}"))
+        }
+        other => other,
+    })?;
+    Ok(Client {
+        consumer,
+        files,
+        #[cfg(feature = "kerberos")]
+        renewed: std::time::Instant::now().into(),
+    })
+}
+
+impl Client {
+    /// librdkafka cannot take up new files. So a failure to connect is fatal once they have changed.
+    pub fn poll(&self, timeout: Duration) -> Option<KafkaResult<BorrowedMessage<'_>>> {
+        use RDKafkaErrorCode::{AllBrokersDown, Authentication, BrokerTransportFailure, SSL};
+        #[cfg(feature = "kerberos")]
+        self.renew_ticket();
+        Some(self.consumer.poll(timeout)?.map_err(|error| match error.rdkafka_error_code() {
+            Some(AllBrokersDown | Authentication | BrokerTransportFailure | SSL)
+                if fingerprint(self.settings()) != self.files =>
+            {
+                KafkaError::MessageConsumptionFatal(Authentication)
+            }
+            _ => error,
+        }))
+    }
+
+    /// The pollers renew it only when they connect, and librdkafka may connect at any time.
+    #[cfg(feature = "kerberos")]
+    fn renew_ticket(&self) {
+        if let Some(identity) = self.settings().kerberos()
+            && self.renewed.get().elapsed() >= Duration::from_secs(10)
+        {
+            if let Err(problem) = security::kerberos::credentials(identity) {
+                tracing::debug!(problem, "cannot renew the Kerberos ticket");
+            }
+            self.renewed.set(std::time::Instant::now());
+        }
+    }
+
+    fn settings(&self) -> &KafkaSettings {
+        &rdkafka::consumer::Consumer::context(&self.consumer).0
+    }
+}
+
+impl Deref for Client {
+    type Target = BaseConsumer<Context>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.consumer
+    }
+}
+
+fn fingerprint(settings: &KafkaSettings) -> Fingerprint {
+    let password = match &settings.sasl {
+        Some(Sasl::Password { password, .. }) => Some(password),
+        _ => None,
+    };
+    let tls = settings.tls.as_ref();
+    Fingerprint::of(tls.map_or(&[], |tls| &tls.roots), tls.and_then(|tls| tls.identity.as_ref()), password)
 }
 
 fn client_config(settings: &KafkaSettings, servers: &[Address]) -> ClientConfig {
@@ -47,10 +130,57 @@ fn client_config(settings: &KafkaSettings, servers: &[Address]) -> ClientConfig 
     config
 }
 
-/// The pollers already report unreachable brokers, so librdkafka's log is for debugging.
-pub struct Quiet;
+fn secure(config: &mut ClientConfig, settings: &KafkaSettings) -> Result<(), String> {
+    config.set("security.protocol", settings.protocol());
+    if let Some(tls) = &settings.tls {
+        set_tls(config, tls).map_err(|error| error.to_string())?;
+    }
+    let Some(sasl) = &settings.sasl else { return Ok(()) };
+    config.set("sasl.mechanism", sasl.mechanism());
+    match sasl {
+        Sasl::Password { username, password, .. } => {
+            config.set("sasl.username", username).set("sasl.password", password.reveal()?);
+        }
+        Sasl::Bearer { .. } => {}
+        Sasl::Kerberos { service, identity } => {
+            // Zero keeps it from running kinit in a shell.
+            config
+                .set("sasl.kerberos.service.name", service)
+                .set("sasl.kerberos.min.time.before.relogin", "0");
+            config.extend(identity.principal.clone().map(|name| ("sasl.kerberos.principal".into(), name)));
+        }
+    }
+    Ok(())
+}
 
-impl ClientContext for Quiet {
+/// Hands over what the pollers use, as PEM, so that librdkafka need not know the files' formats.
+fn set_tls(config: &mut ClientConfig, tls: &TlsSettings) -> Result<(), Box<dyn Error>> {
+    let loaded = security::tls_files(tls)?;
+    let pem = |certificates: Vec<&X509>| -> Result<String, Box<dyn Error>> {
+        let blocks: Result<Vec<_>, _> =
+            certificates.into_iter().map(|certificate| certificate.to_pem()).collect();
+        Ok(String::from_utf8(blocks?.concat())?)
+    };
+    if !loaded.roots.is_empty() {
+        config.set("ssl.ca.pem", pem(loaded.roots.iter().collect())?);
+    }
+    if let Some(pair) = &loaded.pair {
+        config.set("ssl.certificate.pem", pem([&pair.certificate].into_iter().chain(&pair.chain).collect())?);
+        config.set("ssl.key.pem", String::from_utf8(pair.key.private_key_to_pem_pkcs8()?)?);
+    }
+    let by_name = if tls.verification == Verification::ChainAndName { "https" } else { "none" };
+    config.set("ssl.endpoint.identification.algorithm", by_name);
+    config
+        .set("enable.ssl.certificate.verification", (tls.verification != Verification::Nothing).to_string());
+    Ok(())
+}
+
+/// The pollers already report unreachable brokers, so librdkafka's log is for debugging.
+pub struct Context(KafkaSettings);
+
+impl ClientContext for Context {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
     fn log(&self, _level: RDKafkaLogLevel, facility: &str, text: &str) {
         tracing::debug!(facility, text, "librdkafka");
     }
@@ -58,6 +188,20 @@ impl ClientContext for Quiet {
     fn error(&self, error: KafkaError, reason: &str) {
         tracing::debug!(%error, reason, "librdkafka");
     }
+
+    fn generate_oauth_token(&self, _config: Option<&str>) -> Result<OAuthToken, Box<dyn Error>> {
+        let Some(Sasl::Bearer { source, .. }) = &self.0.sasl else {
+            return Err("there is no token source".into());
+        };
+        let token = token::current(source, self.0.timeout)?;
+        let end = SystemTime::now() + token.left().unwrap_or(LONGEST_TOKEN_LIFE).min(LONGEST_TOKEN_LIFE);
+        Ok(OAuthToken {
+            token: token.value,
+            // The broker takes the principal from the token.
+            principal_name: "offsetwatch".into(),
+            lifetime_ms: end.duration_since(SystemTime::UNIX_EPOCH)?.as_millis().try_into()?,
+        })
+    }
 }
 
-impl ConsumerContext for Quiet {}
+impl ConsumerContext for Context {}

@@ -1,18 +1,21 @@
 //! One connection to one broker: framing, correlation and pipelining.
 
+mod sasl;
+
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::{BufMut, Bytes};
 use futures_util::future::try_join;
 use kafka_protocol::messages::ResponseHeader;
 use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
 use super::error::WireError;
 use super::handshake;
 use super::versions::Versions;
+use crate::kafka::transport::{self, Stream};
 use crate::model::{Address, KafkaSettings, RequestObserver};
 
 /// Metadata for a million partitions fits.
@@ -27,21 +30,45 @@ pub struct Api {
 }
 
 pub struct Connection {
-    stream: TcpStream,
+    stream: Box<dyn Stream>,
     client_id: String,
     versions: Versions,
     last_correlation_id: i32,
     observer: Arc<dyn RequestObserver>,
+    /// When to replace the connection, if the broker limits its session.
+    renew_at: Option<Instant>,
 }
 
 impl Connection {
-    pub(super) async fn open(
+    pub(in crate::kafka) async fn open(
         address: &Address,
         settings: &KafkaSettings,
         observer: &Arc<dyn RequestObserver>,
     ) -> Result<Self, WireError> {
-        let (connection, versions) = handshake::negotiate(|| Self::dial(address, settings, observer)).await?;
-        Ok(Self { versions, ..connection })
+        let mut connection = Self::greet(address, settings, observer).await?;
+        if let Some(sasl) = &settings.sasl {
+            connection.authenticate(sasl, address, settings.timeout).await?;
+        }
+        Ok(connection)
+    }
+
+    /// Connects and learns the broker's versions, which it tells before authentication.
+    pub(in crate::kafka) async fn greet(
+        address: &Address,
+        settings: &KafkaSettings,
+        observer: &Arc<dyn RequestObserver>,
+    ) -> Result<Self, WireError> {
+        match handshake::negotiate(|| Self::dial(address, settings, observer)).await {
+            Ok((connection, versions)) => Ok(Self { versions, ..connection }),
+            Err(WireError::Broken(cause)) => {
+                let doubt = match &settings.tls {
+                    None => "is this a Kafka port, and does it expect TLS?",
+                    Some(_) => "is this a Kafka port, and does it want another client certificate?",
+                };
+                Err(WireError::Broken(format!("{cause} before any answer; {doubt}")))
+            }
+            Err(error) => Err(error),
+        }
     }
 
     async fn dial(
@@ -49,24 +76,31 @@ impl Connection {
         settings: &KafkaSettings,
         observer: &Arc<dyn RequestObserver>,
     ) -> Result<Self, WireError> {
-        let stream = TcpStream::connect((address.host.as_str(), address.port))
-            .await
-            .map_err(|error| WireError::Connect(error.to_string()))?;
-        stream.set_nodelay(true)?;
+        let tcp = transport::connect(&transport::resolve(address).await?).await?;
+        let stream: Box<dyn Stream> = match &settings.tls {
+            Some(tls) => Box::new(transport::secure(tcp, address, tls).await?),
+            None => Box::new(tcp),
+        };
         Ok(Self {
             stream,
             client_id: settings.client_id.clone(),
             versions: Versions::default(),
             last_correlation_id: 0,
             observer: Arc::clone(observer),
+            renew_at: None,
         })
+    }
+
+    /// Whether the broker is about to end the session.
+    pub(super) fn is_due_for_renewal(&self) -> bool {
+        self.renew_at.is_some_and(|at| Instant::now() >= at)
     }
 
     pub(super) fn versions(&self) -> &Versions {
         &self.versions
     }
 
-    pub(super) fn negotiate(
+    pub(in crate::kafka) fn negotiate(
         &self,
         name: &'static str,
         key: i16,
@@ -76,7 +110,7 @@ impl Connection {
         Ok(Api { name, key, version })
     }
 
-    pub(super) async fn send<R: Request + Send>(
+    pub(in crate::kafka) async fn send<R: Request + Send>(
         &mut self,
         api: Api,
         request: R,
@@ -170,9 +204,11 @@ pub(super) fn put_string(out: &mut Vec<u8>, text: &str) {
 async fn read_frame(input: &mut (impl AsyncRead + Unpin)) -> Result<Bytes, WireError> {
     let length = input.read_u32().await? as usize;
     if length > MAX_REPLY_BYTES {
-        return Err(WireError::Malformed(format!(
-            "it claims {length} bytes; is this a Kafka port, and does it expect TLS?"
-        )));
+        return Err(match &(length as u32).to_be_bytes() {
+            [0x15 | 0x16, 3, ..] => WireError::Tls("the port expects TLS; set tls.enabled".into()),
+            b"HTTP" => WireError::malformed("this port speaks HTTP; give a broker's port"),
+            _ => WireError::Malformed(format!("it claims {length} bytes; is this a Kafka port?")),
+        });
     }
     let mut frame = Vec::with_capacity(length);
     if input.take(length as u64).read_to_end(&mut frame).await? < length {

@@ -7,11 +7,16 @@ use kafka_protocol::error::ResponseError;
 
 use crate::kafka::reader::Malformed;
 use crate::model::{Known, Unknown};
+use crate::tls;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum WireError {
     #[error("cannot connect: {0}")]
     Connect(String),
+    #[error("TLS failed: {0}")]
+    Tls(String),
+    #[error("SASL failed: {0}")]
+    Sasl(String),
     #[error("the connection broke: {0}")]
     Broken(String),
     #[error("no answer within {}", humantime::format_duration(*.0))]
@@ -32,7 +37,9 @@ impl WireError {
 
     pub fn reason(&self) -> Unknown {
         match self {
-            Self::Connect(_) | Self::Broken(_) | Self::Timeout(_) => Unknown::Unreachable,
+            Self::Connect(_) | Self::Tls(_) | Self::Sasl(_) | Self::Broken(_) | Self::Timeout(_) => {
+                Unknown::Unreachable
+            }
             Self::Malformed(_) => Unknown::BrokerError,
             Self::Unsupported(_) => Unknown::Unsupported,
             Self::Refused(error) => reason(*error),
@@ -46,7 +53,15 @@ impl WireError {
 
 impl From<io::Error> for WireError {
     fn from(error: io::Error) -> Self {
-        Self::Broken(error.to_string())
+        use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+        match (tls::client::refusal(&error), error.kind()) {
+            (Some(refusal), _) => Self::Tls(refusal),
+            // Which of these it is depends on timing, and one cause should read the same each time.
+            (None, BrokenPipe | ConnectionReset | UnexpectedEof) => {
+                Self::Broken("the other side closed it".into())
+            }
+            (None, _) => Self::Broken(error.to_string()),
+        }
     }
 }
 

@@ -49,7 +49,8 @@ impl Link {
         dialer: &Dialer,
         question: &Q,
     ) -> Result<Q::Answer, WireError> {
-        if let Some(idle) = self.connection.take() {
+        // A new connection renews the session, and also takes up rotated certificates.
+        if let Some(idle) = self.connection.take().filter(|idle| !idle.is_due_for_renewal()) {
             match self.ask_on(idle, question).await {
                 // Brokers close idle connections, and restart between polls.
                 Err(WireError::Broken(_)) => {}
@@ -58,7 +59,14 @@ impl Link {
         }
         let fresh = Connection::open(&self.address, &dialer.settings, &dialer.observer).await?;
         self.generation = Some(fresh.versions().generation());
-        self.ask_on(fresh, question).await
+        match self.ask_on(fresh, question).await {
+            // A port that wants SASL tells its versions, and then hangs up without a word.
+            Err(broken @ WireError::Broken(_)) if dialer.settings.sasl.is_none() => {
+                let again = Connection::greet(&self.address, &dialer.settings, &dialer.observer).await;
+                again.map_err(|_| broken.clone())?.check_open_to_all().await.and(Err(broken))
+            }
+            outcome => outcome,
+        }
     }
 
     /// Owns the connection meanwhile: if this is cancelled, no half-read reply is left behind.

@@ -1,1 +1,12 @@
-//! Security, drop-in use, several clusters and the web side.
+//! Security, foreign settings, several clusters, the doctor, and the web side.
+
+mod clusters;
+mod drop_in;
+mod failures;
+#[cfg(feature = "kerberos")]
+mod kerberos;
+mod mechanisms;
+mod rights;
+mod rotation;
+mod stage;
+mod web;

@@ -1,3 +1,7 @@
+mod clusters;
+mod security;
+mod web;
+
 use std::fmt::Write;
 use std::time::Duration;
 
@@ -6,7 +10,7 @@ use super::{Config, ConfigError};
 use crate::model::{Address, Granularity};
 use crate::testing::{assert_generated, load};
 
-const EXAMPLE: &str = include_str!("../../config/offsetwatch.toml");
+const EXAMPLE: &str = include_str!("../../../config/offsetwatch.toml");
 
 fn load_file(
     name: &str,
@@ -49,7 +53,7 @@ fn the_example_states_the_defaults_and_every_key_in_it_works() {
     for saved in [EXAMPLE.as_bytes(), windows.as_bytes(), &utf16] {
         assert_eq!(format!("{:?}", load_file("c.toml", saved, &[], &[]).unwrap()), defaults);
     }
-    for key in keys::all().filter(|key| key.name != keys::CONFIG_FILE.name) {
+    for key in keys::all().filter(|key| !key.is_under(&["config.", "server."])) {
         assert!(
             EXAMPLE.contains(&format!("{} = ", key.file_name().rsplit('.').next().unwrap())),
             "{} is missing",

@@ -1,0 +1,147 @@
+//! One task for each cluster, kept in step with the settings.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinHandle;
+use tokio::time::MissedTickBehavior;
+use tracing::Instrument;
+
+use super::serve::ServeError;
+use super::watcher::Watcher;
+use crate::metrics::{ClusterMetrics, Rendered};
+use crate::model::{ClusterSettings, Memory};
+use crate::web::ClusterFeed;
+
+pub struct Clusters {
+    running: Vec<Running>,
+    feeds: watch::Sender<Vec<ClusterFeed>>,
+}
+
+struct Running {
+    settings: ClusterSettings,
+    feed: ClusterFeed,
+    stop: oneshot::Sender<()>,
+    task: JoinHandle<Watcher>,
+}
+
+/// What a cluster whose settings change hands to its successor.
+struct Legacy {
+    name: Option<String>,
+    memory: Option<Memory>,
+    latest: Arc<Rendered>,
+}
+
+impl Clusters {
+    pub fn new() -> Self {
+        Self { running: Vec::new(), feeds: watch::Sender::default() }
+    }
+
+    pub fn feeds(&self) -> watch::Receiver<Vec<ClusterFeed>> {
+        self.feeds.subscribe()
+    }
+
+    /// Watches these from now on or, if one cannot start, goes back to those from before.
+    pub async fn replace(&mut self, wanted: &[ClusterSettings]) -> Result<(), ServeError> {
+        let before: Vec<_> = self.running.iter().map(|running| running.settings.clone()).collect();
+        let mut legacies = Vec::new();
+        let outcome = self.converge(wanted, &mut legacies).await;
+        if outcome.is_err()
+            && let Err(error) = self.converge(&before, &mut legacies).await
+        {
+            tracing::error!(%error, "a cluster is no longer watched");
+        }
+        self.feeds.send_replace(self.running.iter().map(|running| running.feed.clone()).collect());
+        outcome
+    }
+
+    async fn converge(
+        &mut self,
+        wanted: &[ClusterSettings],
+        legacies: &mut Vec<Legacy>,
+    ) -> Result<(), ServeError> {
+        // Each holds a lock on its state file, so the old ones go first.
+        let outdated = self.running.extract_if(.., |running| !wanted.contains(&running.settings));
+        legacies.extend(join_all(outdated.map(Running::retire).collect::<Vec<_>>()).await);
+        for settings in wanted {
+            if !self.running.iter().any(|running| running.settings == *settings) {
+                self.running.push(Running::start(settings, legacies)?);
+            }
+        }
+        self.running
+            .sort_by_key(|running| wanted.iter().position(|settings| settings.name == running.settings.name));
+        Ok(())
+    }
+
+    pub async fn stop(self) {
+        join_all(self.running.into_iter().map(Running::retire)).await;
+    }
+}
+
+impl Running {
+    fn start(settings: &ClusterSettings, legacies: &mut Vec<Legacy>) -> Result<Self, ServeError> {
+        let metrics = ClusterMetrics::new(settings)?;
+        let mut watcher = Watcher::new(settings, &metrics)?;
+        let first = match legacies.extract_if(.., |legacy| legacy.name == settings.name).next() {
+            // Serving the last report until there is a new one leaves no gap.
+            Some(Legacy { memory, latest, .. }) => {
+                memory.into_iter().for_each(|memory| watcher.adopt(memory));
+                latest
+            }
+            None => Arc::new(Rendered::new(watcher.first_report(), settings, Instant::now())),
+        };
+        let ((publish, latest), (stop, stopped)) = (watch::channel(first), oneshot::channel());
+        let feed = ClusterFeed { latest, registry: metrics.registry.clone() };
+        let span = settings
+            .name
+            .as_ref()
+            .map_or_else(tracing::Span::none, |name| tracing::error_span!("cluster", cluster = name));
+        let task = tokio::spawn(
+            watch_cluster(watcher, settings.clone(), metrics, publish, stopped).instrument(span),
+        );
+        Ok(Self { settings: settings.clone(), feed, stop, task })
+    }
+
+    async fn retire(self) -> Legacy {
+        drop(self.stop);
+        let memory = self.task.await.ok().map(Watcher::into_memory);
+        Legacy { name: self.settings.name, memory, latest: Arc::clone(&self.feed.latest.borrow()) }
+    }
+}
+
+async fn watch_cluster(
+    mut watcher: Watcher,
+    settings: ClusterSettings,
+    metrics: ClusterMetrics,
+    publish: watch::Sender<Arc<Rendered>>,
+    mut stopped: oneshot::Receiver<()>,
+) -> Watcher {
+    let mut ticks = tokio::time::interval(settings.poll.interval);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        let poll = async {
+            ticks.tick().await;
+            let started = Instant::now();
+            let report = watcher.look().await;
+            publish.send_replace(Arc::new(tokio::task::block_in_place(|| {
+                Rendered::new(report, &settings, started)
+            })));
+            metrics.poll_duration.observe(started.elapsed().as_secs_f64());
+        };
+        let panicked = tokio::select! {
+            outcome = AssertUnwindSafe(poll).catch_unwind() => outcome.is_err(),
+            _ = &mut stopped => break,
+        };
+        if panicked {
+            tracing::error!("the poller panicked and starts afresh; please report this");
+            metrics.poller_restarts.inc();
+            watcher.restart();
+        }
+    }
+    watcher.stop().await;
+    watcher
+}

@@ -1,0 +1,178 @@
+//! The ACLs that are missing, what each costs, and the commands that add them.
+
+use super::findings::{Findings, Grade};
+use crate::kafka::examine::Reached;
+use crate::kafka::examine::rights::{ANY_NAME, Right};
+use crate::kafka::security::{self, token};
+use crate::model::{BrokerId, ClusterSettings, KafkaSettings, NameFilter, OFFSETS_TOPIC, Sasl, TokenSource};
+use crate::tls::client::distinguished;
+
+#[derive(Clone, Copy)]
+enum Scope {
+    Topics,
+    Groups,
+    OffsetsTopic,
+    Cluster,
+}
+
+struct Need {
+    right: Right,
+    operation: &'static str,
+    scope: Scope,
+    /// How bad it is to lack it.
+    grade: Grade,
+    cost: &'static str,
+}
+
+const fn need(right: Right, operation: &'static str, scope: Scope, cost: &'static str) -> Need {
+    Need { right, operation, scope, grade: Grade::Failed, cost }
+}
+
+const ALWAYS: [Need; 5] = [
+    need(Right::DescribeTopic, "Describe", Scope::Topics, "they are invisible, and so is the lag on them"),
+    need(Right::DescribeGroup, "Describe", Scope::Groups, "they have no series"),
+    need(
+        Right::DescribeTopicConfigs,
+        "DescribeConfigs",
+        Scope::Topics,
+        "no headroom, retention or min-ISR series",
+    ),
+    need(
+        Right::DescribeClusterConfigs,
+        "DescribeConfigs",
+        Scope::Cluster,
+        "no expiry deadlines, unless kafka.offsets-retention is set, and no hazards in the brokers' settings",
+    ),
+    need(
+        Right::DescribeCluster,
+        "Describe",
+        Scope::Cluster,
+        "no size headroom, and no size of the offsets topic",
+    ),
+];
+const FOR_THE_TAIL: Need = need(
+    Right::ReadTopic,
+    "Read",
+    Scope::OffsetsTopic,
+    "expiry deadlines are bounds, and there are no commit times",
+);
+const FOR_MARKERS: Need = Need {
+    grade: Grade::Note,
+    ..need(
+        Right::ReadTopic,
+        "Read",
+        Scope::Topics,
+        "a gap of one offset is never treated as harm. This right is optional",
+    )
+};
+
+pub async fn check(cluster: &ClusterSettings, brokers: &mut [(BrokerId, Reached)], findings: &mut Findings) {
+    let (kafka, filters) = (&cluster.kafka, &cluster.filters);
+    let principal = principal(kafka);
+    findings.section(format!("Rights of {}", principal.as_deref().unwrap_or("this identity")));
+    let mut groups = Vec::new();
+    for (_, broker) in brokers.iter_mut() {
+        groups.extend(
+            broker
+                .groups(&filters.groups, kafka.timeout)
+                .await
+                .unwrap_or_default()
+                .iter()
+                .map(|name| name.to_string()),
+        );
+    }
+    let Some((id, broker)) = brokers.first_mut() else { return };
+    let topics: Vec<String> =
+        broker.topics.iter().filter(|(_, topic)| topic.selected).map(|(name, _)| name.to_string()).collect();
+
+    let wanted =
+        [cluster.tail_offsets_log.then_some(FOR_THE_TAIL), cluster.poll.check_markers.then_some(FOR_MARKERS)];
+    for need in ALWAYS.into_iter().chain(wanted.into_iter().flatten()) {
+        let and_any = |names: &[String]| [names, &[ANY_NAME.to_owned()]].concat();
+        let (what, resource, names, filter) = match need.scope {
+            Scope::Topics => ("topics", "--topic '*'", and_any(&topics), Some(&filters.topics)),
+            Scope::Groups => ("groups", "--group '*'", and_any(&groups), Some(&filters.groups)),
+            Scope::OffsetsTopic => {
+                (OFFSETS_TOPIC, "--topic __consumer_offsets", vec![OFFSETS_TOPIC.into()], None)
+            }
+            Scope::Cluster => ("the cluster", "--cluster", vec![id.to_string()], None),
+        };
+        let subject = format!("{} on {what}", need.operation);
+        let denied = match broker.denied(need.right, &names, kafka.timeout).await {
+            Ok(denied) => denied,
+            Err(error) => {
+                findings.add(Grade::Note, &subject, format!("not checked: {error}"));
+                continue;
+            }
+        };
+        let Some(denial) = Denial::of(denied, filter) else {
+            findings.add(Grade::Fine, &subject, "");
+            continue;
+        };
+        let grade = if denial.may_be_meant { Grade::Note } else { need.grade };
+        findings.add(grade, &subject, format!("{}. The cost: {}", denial.text, need.cost));
+        findings.advise(if denial.is_by_deny_acl {
+            "Other names are allowed, so a Deny ACL is the cause; kafka-acls.sh --list shows it.".into()
+        } else {
+            remedy(kafka, principal.as_deref(), need.operation, resource)
+        });
+    }
+}
+
+struct Denial {
+    text: String,
+    /// With a filter, the ACLs may well cover all that is watched.
+    may_be_meant: bool,
+    is_by_deny_acl: bool,
+}
+
+impl Denial {
+    fn of(mut denied: Vec<String>, filter: Option<&NameFilter>) -> Option<Self> {
+        denied.first()?;
+        let Some(filter) = filter else {
+            return Some(Self { text: "denied".into(), may_be_meant: false, is_by_deny_acl: false });
+        };
+        let is_general = denied.extract_if(.., |name| name == ANY_NAME).count() > 0;
+        let text = match denied.as_slice() {
+            [] => "not granted on every name, and Kafka does not say which it hides".into(),
+            [only] => format!("denied on {only:?}"),
+            [first, others @ ..] => format!("denied on {first:?} and {} more", others.len()),
+        };
+        Some(Self {
+            text,
+            may_be_meant: denied.is_empty() && !filter.include.is_empty(),
+            is_by_deny_acl: !is_general,
+        })
+    }
+}
+
+fn remedy(kafka: &KafkaSettings, principal: Option<&str>, operation: &str, resource: &str) -> String {
+    if let Some(Sasl::Bearer { source: TokenSource::MskIam { .. }, .. }) = kafka.sasl {
+        return "MSK with IAM has no ACLs; docs/permissions.md gives the policy's actions.".into();
+    }
+    let server = kafka.servers.first().map(ToString::to_string).unwrap_or_default();
+    format!(
+        "kafka-acls.sh --bootstrap-server {} --command-config admin.properties --add --allow-principal {} --operation {operation} {resource}",
+        shell_word(&server),
+        shell_word(principal.unwrap_or("User:NAME")),
+    )
+}
+
+fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || ":.-_".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// The name that a broker with the default mapping rules gives us.
+fn principal(kafka: &KafkaSettings) -> Option<String> {
+    let name = match (&kafka.sasl, kafka.tls.as_ref().and_then(|tls| security::tls_files(tls).ok()?.pair)) {
+        (Some(Sasl::Password { username, .. }), _) => username.clone(),
+        (Some(Sasl::Bearer { source, .. }), _) => token::current(source, kafka.timeout).ok()?.subject?,
+        (Some(Sasl::Kerberos { identity, .. }), _) => {
+            identity.principal.as_ref()?.split(['/', '@']).next()?.into()
+        }
+        (None, Some(pair)) => distinguished(pair.certificate.subject_name()),
+        (None, None) => "ANONYMOUS".into(),
+    };
+    Some(format!("User:{name}"))
+}

@@ -1,0 +1,30 @@
+//! Loads the settings, and has each module check what only it can judge.
+
+use crate::config::{self, Config, ConfigError, Values};
+use crate::kafka::security;
+use crate::metrics::ClusterMetrics;
+use crate::model::ClusterSettings;
+use crate::web::Access;
+
+pub fn load(flags: &Values) -> Result<Config, ConfigError> {
+    let environment = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let config = config::load(flags.clone(), environment)?;
+    for cluster in &config.clusters {
+        check(cluster).map_err(|problem| match &cluster.name {
+            Some(name) => ConfigError(format!("cluster {name:?}: {problem}")),
+            None => ConfigError(problem),
+        })?;
+    }
+    Access::new(&config.web_security).map_err(|problem| ConfigError(format!("HTTPS: {problem}")))?;
+    Ok(config)
+}
+
+fn check(cluster: &ClusterSettings) -> Result<(), String> {
+    if let Some((name, _)) = cluster.labels.iter().find(|(name, _)| ClusterMetrics::has_label(name)) {
+        return Err(format!(
+            "kafka.labels: some series have a label {name} of their own; choose another name"
+        ));
+    }
+    security::check(&cluster.kafka).map_err(|problem| format!("TLS: {problem}"))
+}

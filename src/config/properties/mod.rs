@@ -1,0 +1,200 @@
+//! A Java or librdkafka client's properties file, as settings.
+
+mod jaas;
+mod names;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use java_properties::PropertiesIter;
+
+use super::keys::{self, Key};
+use super::security::{Mechanism, PROTOCOLS};
+use super::values::{ConfigError, Origin, Values};
+use super::{Built, parse};
+use crate::model::{decode_text, read_bytes};
+use names::Meaning;
+
+const JAAS: &str = "sasl.jaas.config";
+const PROTOCOL: &str = "security.protocol";
+
+pub fn read(path: &Path) -> Built<Values> {
+    let properties = read_bytes(path).and_then(|bytes| entries(&bytes));
+    let properties = properties
+        .map_err(|problem| ConfigError(format!("kafka.properties {}: {problem}", path.display())))?;
+    Translation { path, found: BTreeMap::new(), has_providers: properties.contains_key("config.providers") }
+        .run(properties)
+}
+
+fn entries(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
+    // Java itself saves them as Latin-1.
+    let latin1 = || (!bytes.contains(&0)).then(|| encoding_rs::mem::decode_latin1(bytes).into_owned());
+    let text = decode_text(bytes).or_else(latin1).ok_or("it is not text; save it as UTF-8")?;
+    let is_librdkafka = names::LIBRDKAFKA_STORES.iter().any(|name| text.contains(name));
+    let escaped = |line: &str| {
+        let name = line.split('=').next().unwrap_or_default().trim();
+        let is_literal = names::LITERAL.contains(&name) || (is_librdkafka && name == "ssl.key.password");
+        if is_literal { line.replace('\\', r"\\") } else { line.into() }
+    };
+    // The empty last line ends a continuation that would be left open.
+    let text: Vec<String> = text.lines().map(escaped).chain([String::new(), String::new()]).collect();
+    let (text, mut entries) = (text.join("\n"), BTreeMap::new());
+    PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8)
+        // Kafka's clients trim every value.
+        .read_into(|name, value| _ = entries.insert(name.trim().to_lowercase(), value.trim().to_owned()))
+        .map_err(|error| {
+            format!(
+                "line {} has a bad \\u escape; write a backslash as \\\\",
+                error.line_number().unwrap_or_default()
+            )
+        })?;
+    Ok(entries)
+}
+
+struct Translation<'a> {
+    path: &'a Path,
+    /// By setting: its key, its value, and the property that gave it.
+    found: BTreeMap<&'static str, (&'static Key, String, String)>,
+    has_providers: bool,
+}
+
+impl Translation<'_> {
+    fn run(mut self, mut properties: BTreeMap<String, String>) -> Built<Values> {
+        let protocol =
+            properties.remove(PROTOCOL).filter(|name| !name.is_empty()).map(|name| name.to_uppercase());
+        let mut values = Values::default();
+        if let Some(protocol) = &protocol {
+            if !PROTOCOLS.contains(&protocol.as_str()) {
+                return Err(
+                    self.error(PROTOCOL, &format!("{protocol:?} is not one of {}", PROTOCOLS.join(", ")))
+                );
+            }
+            for (section, key, is_on) in [
+                ("ssl.", &keys::TLS, protocol.ends_with("SSL")),
+                ("sasl.", &keys::SASL, protocol.starts_with("SASL")),
+            ] {
+                self.put(key, &is_on.to_string(), PROTOCOL)?;
+                let before = properties.len();
+                properties
+                    .retain(|name, _| is_on || !name.trim_start_matches("enable.").starts_with(section));
+                if properties.len() < before {
+                    values.notices.push(
+                        self.error(
+                            PROTOCOL,
+                            &format!("it is {protocol}, so the {section}* keys are not used"),
+                        )
+                        .0,
+                    );
+                }
+            }
+        }
+
+        let login = properties.remove(JAAS).filter(|line| !line.is_empty()).map(|line| jaas::parse(&line));
+        let login = login.transpose().map_err(|problem| self.error(JAAS, &problem))?;
+        for (name, value) in &properties {
+            self.follow(names::property(name, value), name)?;
+        }
+        if let Some(login) = &login {
+            self.log_in(login)?;
+        }
+        if protocol.is_some_and(|protocol| protocol.starts_with("SASL"))
+            && self.found.contains_key(keys::SERVICE_NAME.name)
+        {
+            self.default_mechanism("gssapi", PROTOCOL);
+        }
+        self.settle_mechanism(&properties, login.as_ref());
+        if self.found.is_empty() {
+            let problem = "it has no bootstrap.servers and no security settings";
+            values.notices.push(format!("kafka.properties {}: {problem}", self.path.display()));
+        }
+        for (key, value, name) in self.found.values() {
+            values.set(key, vec![value.clone()], Origin::Foreign(self.spelt(name)))?;
+        }
+        Ok(values)
+    }
+
+    fn log_in(&mut self, login: &jaas::Login) -> Built<()> {
+        let mechanism = names::login_module(&login.module).map_err(|problem| self.error(JAAS, &problem))?;
+        mechanism.into_iter().for_each(|mechanism| self.default_mechanism(mechanism, JAAS));
+        let (mut follows_secret, mut extensions) = (false, Vec::new());
+        let uses_keytab = login.option("useKeyTab").is_none_or(|on| parse::switch(on) != Ok(false));
+        for (option, value) in login.options.iter().filter(|(option, _)| uses_keytab || option != "keyTab") {
+            let meaning = names::login_option(option, value);
+            if let Some(name) = option.strip_prefix("extension_") {
+                extensions.push(format!("{name}={value}"));
+            } else if follows_secret && matches!(meaning, Meaning::Unknown) {
+                // It may be the rest of the password.
+                return Err(self.error(
+                    JAAS,
+                    "the option after the password is not supported; or does the password need quotes?",
+                ));
+            } else {
+                self.follow(meaning, &format!("{} of {JAAS}", option.escape_debug()))?;
+            }
+            follows_secret = ["password", "secret"].iter().any(|word| option.to_lowercase().contains(word));
+        }
+        let takes_password =
+            login.module.ends_with("PlainLoginModule") || login.module.ends_with("ScramLoginModule");
+        if takes_password
+            && login.option("username").is_none()
+            && !self.found.contains_key(keys::USERNAME.name)
+        {
+            return Err(self.error(
+                JAAS,
+                "it has no username; if it goes on in the next line, end this one with \\ and no space",
+            ));
+        }
+        if extensions.is_empty() { Ok(()) } else { self.put(&keys::EXTENSIONS, &extensions.join(","), JAAS) }
+    }
+
+    fn default_mechanism(&mut self, mechanism: &str, source: &str) {
+        self.found.entry(keys::MECHANISM.name).or_insert((&keys::MECHANISM, mechanism.into(), source.into()));
+    }
+
+    /// Drops the keys of other mechanisms, as the clients do.
+    fn settle_mechanism(&mut self, properties: &BTreeMap<String, String>, login: Option<&jaas::Login>) {
+        let Some((_, name, _)) = self.found.get_mut(keys::MECHANISM.name) else { return };
+        let mut classes = properties.values().chain(login.map(|login| &login.module));
+        if classes.any(|class| class.starts_with(names::MSK_PACKAGE)) {
+            *name = "awsiam".into();
+        }
+        if let Ok(mechanism) = Mechanism::parse(name) {
+            self.found.retain(|_, (key, ..)| !key.is_under(&["sasl."]) || mechanism.uses(key));
+        }
+    }
+
+    fn follow(&mut self, meaning: Meaning, name: &str) -> Built<()> {
+        match meaning {
+            Meaning::Set(key, value) => self.put(key, &value, name),
+            Meaning::Nothing => Ok(()),
+            Meaning::Refused(problem) => Err(self.error(name, &problem)),
+            Meaning::Unknown => {
+                Err(self.error(name, "offsetwatch does not support this security setting; remove it"))
+            }
+        }
+    }
+
+    fn put(&mut self, key: &'static Key, value: &str, name: &str) -> Built<()> {
+        if self.has_providers && value.contains("${") {
+            return Err(
+                self.error(name, &format!("config providers are not supported; set {} instead", key.name))
+            );
+        }
+        match self.found.insert(key.name, (key, value.into(), name.into())) {
+            Some((_, other, source)) if other != value => {
+                Err(self.error(name, &format!("{source} says otherwise; keep one of them")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn spelt(&self, name: &str) -> String {
+        format!("{} in {}", name.escape_debug(), self.path.display())
+    }
+
+    fn error(&self, name: &str, problem: &str) -> ConfigError {
+        ConfigError(format!("{}: {problem}", self.spelt(name)))
+    }
+}

@@ -1,0 +1,113 @@
+//! GSSAPI, through MIT Kerberos. The tickets are kept in memory, where librdkafka finds them too.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use libgssapi::context::{ClientCtx, CtxFlags, SecurityContext};
+use libgssapi::credential::{Cred, CredUsage};
+use libgssapi::error::Error;
+use libgssapi::name::Name;
+use libgssapi::oid::{GSS_MECH_KRB5, GSS_NT_HOSTBASED_SERVICE, GSS_NT_KRB5_PRINCIPAL, OidSet};
+
+use super::{Exchange, Step, quoted};
+use crate::model::{KerberosIdentity, KerberosProof};
+
+/// A KDC locks an account that fails often, so a wrong password is not tried at each connection.
+const RETRY_AFTER: Duration = Duration::from_secs(30);
+const NO_SECURITY_LAYER: u8 = 1;
+
+/// Credentials with a ticket that is good for a while yet. It may ask the KDC.
+pub fn credentials(identity: &KerberosIdentity) -> Result<Cred, String> {
+    /// When to log in with the password again, and how it went last time.
+    static LOGIN: Mutex<Option<(Instant, Result<(), String>)>> = Mutex::new(None);
+
+    let fail = |error: Error| {
+        let principal = identity.principal.as_deref().unwrap_or("the default principal");
+        format!(
+            "no Kerberos ticket for {principal} ({}); check the principal, its keytab or password, and the KDC",
+            explain(error)
+        )
+    };
+    let name =
+        identity.principal.as_ref().map(|name| Name::new(name.as_bytes(), Some(GSS_NT_KRB5_PRINCIPAL)));
+    let (name, mechanisms) =
+        (name.transpose().map_err(fail)?, OidSet::singleton(GSS_MECH_KRB5).map_err(fail)?);
+    let mut login = LOGIN.lock().unwrap_or_else(PoisonError::into_inner);
+    if let KerberosProof::Password(password) = &identity.proof
+        && login.as_ref().is_none_or(|(due, _)| Instant::now() >= *due)
+    {
+        let password = password.reveal()?;
+        let log_in = || {
+            let fresh = Cred::acquire_with_password(
+                name.as_ref(),
+                &password,
+                None,
+                CredUsage::Initiate,
+                Some(&mechanisms),
+            )?;
+            fresh.store(true, true, CredUsage::Initiate, Some(GSS_MECH_KRB5))?;
+            fresh.lifetime()
+        };
+        let lifetime = log_in().map_err(fail);
+        let pause = lifetime.as_ref().map_or(RETRY_AFTER, |lifetime| *lifetime / 2);
+        *login = Some((Instant::now() + pause, lifetime.map(drop)));
+    }
+    // With a keytab, this call logs in, and does so again once half of the ticket's life is gone.
+    Cred::acquire(name.as_ref(), None, CredUsage::Initiate, Some(&mechanisms))
+        .and_then(|credentials| credentials.lifetime().map(|_| credentials))
+        .map_err(|error| {
+            login.as_ref().and_then(|(_, outcome)| outcome.clone().err()).unwrap_or_else(|| fail(error))
+        })
+}
+
+/// Kerberos's own reason, which follows GSSAPI's general one in brackets.
+fn explain(error: Error) -> String {
+    let text = error.to_string();
+    quoted(text.split_once(" (").and_then(|(_, own)| own.strip_suffix(')')).unwrap_or(&text), "")
+}
+
+/// RFC 4752.
+pub struct Login {
+    context: ClientCtx,
+    service: String,
+    is_finished: bool,
+}
+
+impl Login {
+    pub fn new(identity: &KerberosIdentity, service: &str, host: &str) -> Result<Self, String> {
+        let target = Name::new(format!("{service}@{host}").as_bytes(), Some(GSS_NT_HOSTBASED_SERVICE))
+            .map_err(explain)?;
+        let flags = CtxFlags::GSS_C_MUTUAL_FLAG | CtxFlags::GSS_C_INTEG_FLAG;
+        let context = ClientCtx::new(Some(credentials(identity)?), target, flags, Some(GSS_MECH_KRB5));
+        Ok(Self { context, service: format!("{service}/{host}"), is_finished: false })
+    }
+}
+
+impl Exchange for Login {
+    fn step(&mut self, challenge: Option<&[u8]>) -> Result<Step, String> {
+        let fail = |error| {
+            format!("no Kerberos session with {} ({}); check sasl.service-name", self.service, explain(error))
+        };
+        if self.is_finished {
+            return Ok(Step::Done);
+        }
+        if !self.context.is_complete() {
+            let token = self.context.step(challenge, None).map_err(fail)?;
+            return Ok(Step::Send(token.map(|token| token.to_vec()).unwrap_or_default()));
+        }
+        let layers = self.context.unwrap(challenge.unwrap_or_default()).map_err(fail)?;
+        if layers.first().is_none_or(|layers| layers & NO_SECURITY_LAYER == 0) {
+            return Err("the broker insists on a SASL security layer, which Kafka clients do not have".into());
+        }
+        self.is_finished = true;
+        Ok(Step::Send(self.context.wrap(false, &[NO_SECURITY_LAYER, 0, 0, 0]).map_err(fail)?.to_vec()))
+    }
+
+    fn refused(&self, cause: &str) -> String {
+        format!(
+            "the broker refused the ticket for {} ({}); check sasl.service-name and the clocks",
+            self.service,
+            quoted(cause, "")
+        )
+    }
+}
