@@ -1,1 +1,9 @@
-//! The shipped rules and dashboards, on a real Prometheus and Alertmanager.
+//! The shipped rules, runbooks and dashboards, on real brokers, Prometheus and Alertmanager.
+
+mod catalogue;
+mod dashboards;
+mod paging;
+mod remedies;
+mod runbook;
+mod servers;
+mod shipped;
