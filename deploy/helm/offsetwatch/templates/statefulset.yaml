@@ -1,0 +1,92 @@
+{{- $name := include "offsetwatch.name" . -}}
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: {{ $name }}
+  {{- include "offsetwatch.metadata" (list . dict) | nindent 2 }}
+spec:
+  serviceName: {{ $name }}
+  replicas: {{ .Values.replicas }}
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels: {{- include "offsetwatch.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "offsetwatch.selector" . | nindent 8 }}
+        {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
+      annotations:
+        checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+    spec:
+      serviceAccountName: {{ $name }}
+      enableServiceLinks: false
+      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- range $field := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- with get $.Values $field }}{{ dict $field . | toYaml | nindent 6 }}{{ end }}
+      {{- end }}
+      containers:
+        - name: offsetwatch
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- with .Values.extraArgs }}
+          args: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          # Variables, not flags, so that `kubectl exec ... offsetwatch check` has the same settings.
+          env:
+            - {name: OFFSETWATCH_CONFIG__FILE, value: /etc/offsetwatch/config/offsetwatch.yaml}
+            - {name: OFFSETWATCH_STATE__DIR, value: /var/lib/offsetwatch}
+            - {name: OFFSETWATCH_WEB__LISTEN_ADDRESS, value: ":9308"}
+            {{- with .Values.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- with .Values.secrets.env }}
+          envFrom:
+            {{- range . }}
+            - secretRef: {name: {{ quote . }}}
+            {{- end }}
+          {{- end }}
+          ports:
+            - {name: web, containerPort: 9308}
+          {{- range $probe, $path := dict "livenessProbe" "/-/healthy" "readinessProbe" "/-/ready" }}
+          {{ $probe }}:
+            {{- if eq $.Values.probes "tcp" }}
+            tcpSocket: {port: web}
+            {{- else }}
+            httpGet: {path: {{ $path }}, port: web, scheme: {{ upper $.Values.service.scheme }}}
+            {{- end }}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          {{- end }}
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
+          volumeMounts:
+            - {name: config, mountPath: /etc/offsetwatch/config, readOnly: true}
+            - {name: state, mountPath: /var/lib/offsetwatch}
+            - {name: tmp, mountPath: /tmp}
+            {{- range $index, $secret := .Values.secrets.mount }}
+            - {name: secret-{{ $index }}, mountPath: "/etc/offsetwatch/secrets/{{ $secret }}", readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: config, configMap: {name: {{ $name }}}}
+        - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 16Mi}}
+        {{- range $index, $secret := .Values.secrets.mount }}
+        - {name: secret-{{ $index }}, secret: {secretName: {{ quote $secret }}}}
+        {{- end }}
+  {{- if .Values.persistence.enabled }}
+  volumeClaimTemplates:
+    - metadata: {name: state}
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with .Values.persistence.storageClassName }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests: {storage: {{ quote .Values.persistence.size }}}
+  {{- else }}
+        - {name: state, emptyDir: {}}
+  {{- end }}
