@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
@@ -15,7 +15,11 @@ use super::serve::ServeError;
 use super::watcher::Watcher;
 use crate::metrics::{ClusterMetrics, Rendered};
 use crate::model::{ClusterSettings, Memory};
+use crate::state::StateError;
 use crate::web::ClusterFeed;
+
+/// On a slow disk, a watcher's last save outlives it, and holds the lock meanwhile.
+const LAST_SAVE_PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Clusters {
     running: Vec<Running>,
@@ -69,7 +73,7 @@ impl Clusters {
         legacies.extend(join_all(outdated.map(Running::retire).collect::<Vec<_>>()).await);
         for settings in wanted {
             if !self.running.iter().any(|running| running.settings == *settings) {
-                self.running.push(Running::start(settings, legacies)?);
+                self.running.push(Running::start(settings, legacies).await?);
             }
         }
         self.running
@@ -83,9 +87,18 @@ impl Clusters {
 }
 
 impl Running {
-    fn start(settings: &ClusterSettings, legacies: &mut Vec<Legacy>) -> Result<Self, ServeError> {
+    async fn start(settings: &ClusterSettings, legacies: &mut Vec<Legacy>) -> Result<Self, ServeError> {
         let metrics = ClusterMetrics::new(settings)?;
-        let mut watcher = Watcher::new(settings, &metrics)?;
+        let (has_predecessor, began) =
+            (legacies.iter().any(|legacy| legacy.name == settings.name), Instant::now());
+        let mut watcher = loop {
+            match Watcher::new(settings, &metrics) {
+                Err(StateError::InUse(_)) if has_predecessor && began.elapsed() < LAST_SAVE_PATIENCE => {
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                }
+                outcome => break outcome?,
+            }
+        };
         let first = match legacies.extract_if(.., |legacy| legacy.name == settings.name).next() {
             // Serving the last report until there is a new one leaves no gap.
             Some(Legacy { memory, latest, .. }) => {

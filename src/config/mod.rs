@@ -98,7 +98,8 @@ fn merge(places: [Values; 3]) -> Built<Values> {
             place.optional(&keys::PROPERTIES, parse::text)?.filter(|_| !merged.has(&keys::PROPERTIES));
         merged = merged.over(place);
         if let Some(path) = named {
-            merged = merged.over(properties::read(Path::new(&path))?);
+            let properties = properties::read(Path::new(&path), &merged)?;
+            merged = merged.over(properties);
         }
     }
     Ok(merged)

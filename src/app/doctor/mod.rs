@@ -17,17 +17,17 @@ use findings::{Findings, Grade};
 /// Each API's name, key and first useful version, and what is lost without it.
 const APIS: &[(&str, i16, i16, &str)] = &[
     ("ListOffsets", 2, 1, "no time lag and no time headroom"),
-    ("ListGroups", 16, 0, "groups are found only in the offsets topic and ZooKeeper"),
+    ("ListGroups", 16, 0, "groups are found only through the offsets topic and ZooKeeper"),
     ("DescribeGroups", 15, 0, "no member counts"),
-    ("OffsetFetch", 9, 2, "a group's topics cannot be listed, so each is asked for by name"),
+    ("OffsetFetch", 9, 2, "without the offsets topic, only running groups are found"),
     (
         "DescribeConfigs",
         32,
         0,
-        "no headroom and no expiry deadlines, unless ZooKeeper or the settings stand in",
+        "no topic or broker settings; zookeeper.server and kafka.offsets-retention stand in",
     ),
     ("DescribeLogDirs", 35, 0, "no size headroom"),
-    ("OffsetForLeaderEpoch", 23, 2, "a truncation is seen only while a commit is past the log's end"),
+    ("OffsetForLeaderEpoch", 23, 2, "only a cut that polls saw is found, and its point is a bound"),
     ("Fetch", 1, 4, "transaction markers cannot be told from records"),
     ("ConsumerGroupDescribe", 69, 0, "nothing, as such brokers have no groups of the new consumer protocol"),
     ("StreamsGroupDescribe", 89, 0, "nothing, as such brokers have no groups of the Streams protocol"),

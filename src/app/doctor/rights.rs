@@ -4,6 +4,7 @@ use super::findings::{Findings, Grade};
 use crate::kafka::examine::Reached;
 use crate::kafka::examine::rights::{ANY_NAME, Right};
 use crate::kafka::security::{self, token};
+use crate::model::words::quoted;
 use crate::model::{BrokerId, ClusterSettings, KafkaSettings, NameFilter, OFFSETS_TOPIC, Sasl, TokenSource};
 use crate::tls::client::distinguished;
 
@@ -153,14 +154,9 @@ fn remedy(kafka: &KafkaSettings, principal: Option<&str>, operation: &str, resou
     let server = kafka.servers.first().map(ToString::to_string).unwrap_or_default();
     format!(
         "kafka-acls.sh --bootstrap-server {} --command-config admin.properties --add --allow-principal {} --operation {operation} {resource}",
-        shell_word(&server),
-        shell_word(principal.unwrap_or("User:NAME")),
+        quoted(&server),
+        quoted(principal.unwrap_or("User:NAME")),
     )
-}
-
-fn shell_word(text: &str) -> String {
-    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || ":.-_".contains(c));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// The name that a broker with the default mapping rules gives us.

@@ -11,7 +11,7 @@ use std::path::Path;
 use java_properties::PropertiesIter;
 
 use super::keys::{self, Key};
-use super::security::{Mechanism, PROTOCOLS};
+use super::security::{self, Mechanism, PROTOCOLS};
 use super::values::{ConfigError, Origin, Values};
 use super::{Built, parse};
 use crate::model::{decode_text, read_bytes};
@@ -20,12 +20,16 @@ use names::Meaning;
 const JAAS: &str = "sasl.jaas.config";
 const PROTOCOL: &str = "security.protocol";
 
-pub fn read(path: &Path) -> Built<Values> {
-    let properties = read_bytes(path).and_then(|bytes| entries(&bytes));
-    let properties = properties
+/// `above` are the settings that beat the file's.
+pub fn read(path: &Path, above: &Values) -> Built<Values> {
+    let mut properties = read_bytes(path)
+        .and_then(|bytes| entries(&bytes))
         .map_err(|problem| ConfigError(format!("kafka.properties {}: {problem}", path.display())))?;
-    Translation { path, found: BTreeMap::new(), has_providers: properties.contains_key("config.providers") }
-        .run(properties)
+    let has_providers = properties.contains_key("config.providers");
+    let mut translation =
+        Translation { path, found: BTreeMap::new(), has_providers, values: Values::default() };
+    translation.choose_layers(&mut properties, above)?;
+    translation.run(properties)
 }
 
 fn entries(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
@@ -58,39 +62,42 @@ struct Translation<'a> {
     /// By setting: its key, its value, and the property that gave it.
     found: BTreeMap<&'static str, (&'static Key, String, String)>,
     has_providers: bool,
+    values: Values,
 }
 
 impl Translation<'_> {
-    fn run(mut self, mut properties: BTreeMap<String, String>) -> Built<Values> {
-        let protocol =
+    /// Drops the keys of TLS or SASL if it is off. People turn them off by the protocol's line alone.
+    fn choose_layers(&mut self, properties: &mut BTreeMap<String, String>, above: &Values) -> Built<()> {
+        let stated =
             properties.remove(PROTOCOL).filter(|name| !name.is_empty()).map(|name| name.to_uppercase());
-        let mut values = Values::default();
-        if let Some(protocol) = &protocol {
-            if !PROTOCOLS.contains(&protocol.as_str()) {
-                return Err(
-                    self.error(PROTOCOL, &format!("{protocol:?} is not one of {}", PROTOCOLS.join(", ")))
-                );
+        if let Some(name) = stated.as_ref().filter(|name| !PROTOCOLS.contains(&name.as_str())) {
+            return Err(self.error(PROTOCOL, &format!("{name:?} is not one of {}", PROTOCOLS.join(", "))));
+        }
+        let servers = properties.get("bootstrap.servers").map(|list| list.to_uppercase()).unwrap_or_default();
+        let prefix =
+            servers.split_once("://").map(|(prefix, _)| prefix).filter(|prefix| PROTOCOLS.contains(prefix));
+        let protocol = stated.as_deref().or(prefix).unwrap_or("PLAINTEXT");
+        for (section, switch, is_on) in [
+            ("ssl.", &keys::TLS, protocol.ends_with("SSL")),
+            ("sasl.", &keys::SASL, protocol.starts_with("SASL")),
+        ] {
+            if is_on || stated.is_some() {
+                self.put(switch, &is_on.to_string(), PROTOCOL)?;
             }
-            for (section, key, is_on) in [
-                ("ssl.", &keys::TLS, protocol.ends_with("SSL")),
-                ("sasl.", &keys::SASL, protocol.starts_with("SASL")),
-            ] {
-                self.put(key, &is_on.to_string(), PROTOCOL)?;
-                let before = properties.len();
-                properties
-                    .retain(|name, _| is_on || !name.trim_start_matches("enable.").starts_with(section));
-                if properties.len() < before {
-                    values.notices.push(
-                        self.error(
-                            PROTOCOL,
-                            &format!("it is {protocol}, so the {section}* keys are not used"),
-                        )
-                        .0,
-                    );
-                }
+            let is_used = is_on || security::is_on(above, switch)? == Some(true);
+            let before = properties.len();
+            properties.retain(|name, _| is_used || !name.trim_start_matches("enable.").starts_with(section));
+            if properties.len() < before {
+                let cause = stated.as_deref().unwrap_or("not set");
+                let notice =
+                    format!("{}: it is {cause}, so the {section}* keys are not used", self.spelt(PROTOCOL));
+                self.values.notices.push(notice);
             }
         }
+        Ok(())
+    }
 
+    fn run(mut self, mut properties: BTreeMap<String, String>) -> Built<Values> {
         let login = properties.remove(JAAS).filter(|line| !line.is_empty()).map(|line| jaas::parse(&line));
         let login = login.transpose().map_err(|problem| self.error(JAAS, &problem))?;
         for (name, value) in &properties {
@@ -99,20 +106,18 @@ impl Translation<'_> {
         if let Some(login) = &login {
             self.log_in(login)?;
         }
-        if protocol.is_some_and(|protocol| protocol.starts_with("SASL"))
-            && self.found.contains_key(keys::SERVICE_NAME.name)
-        {
+        if self.found.contains_key(keys::SERVICE_NAME.name) {
             self.default_mechanism("gssapi", PROTOCOL);
         }
         self.settle_mechanism(&properties, login.as_ref());
         if self.found.is_empty() {
             let problem = "it has no bootstrap.servers and no security settings";
-            values.notices.push(format!("kafka.properties {}: {problem}", self.path.display()));
+            self.values.notices.push(format!("kafka.properties {}: {problem}", self.path.display()));
         }
         for (key, value, name) in self.found.values() {
-            values.set(key, vec![value.clone()], Origin::Foreign(self.spelt(name)))?;
+            self.values.set(key, vec![value.clone()], Origin::Foreign(self.spelt(name)))?;
         }
-        Ok(values)
+        Ok(self.values)
     }
 
     fn log_in(&mut self, login: &jaas::Login) -> Built<()> {

@@ -66,7 +66,7 @@ fn credentials_arrive_byte_for_byte() {
         assert_eq!(login(format!("{PLAIN} {options}")), (username.into(), password.into()), "{options}");
     }
     assert_eq!(
-        login("sasl.mechanism=PLAIN\nsasl.password=a\\u\\\nsasl.username=d\\u"),
+        login("security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.password=a\\u\\\nsasl.username=d\\u"),
         (r"d\u".into(), r"a\u\".into())
     );
 }
@@ -97,7 +97,7 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         ("security.protocol=TLS".into(), "security.protocol in p: \"TLS\" is not one of"),
         ("sasl.login.callback.handler.class=com.example.Mine".into(), "cannot run this Java class"),
         ("ssl.truststore.location=/absent".into(), "ssl.truststore.location in p: cannot read \"/absent\""),
-        ("ssl.truststore.location=C:\\users\\me".into(), "line 1 has a bad \\u escape"),
+        ("ssl.truststore.location=C:\\users\\me".into(), "line 2 has a bad \\u escape"),
         ("sasl.mechanism=PLAIN\nsasl.mechanisms=GSSAPI".into(), "sasl.mechanism says otherwise"),
         (
             "security.protocol=SSL\nbootstrap.servers=SASL_SSL://a".into(),
@@ -112,7 +112,7 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         ),
         ("x".repeat(2 << 20), "larger than 1 MiB"),
     ] {
-        let message = config(content, &[]).unwrap_err();
+        let message = config(format!("security.protocol=SASL_SSL\n{content}"), &[]).unwrap_err();
         assert!(message.contains(expected), "{message}");
     }
 }
@@ -124,6 +124,14 @@ fn the_protocol_decides_which_keys_count_and_flags_beat_the_file() {
             .unwrap();
     assert_eq!(unused.notices.len(), 1);
     assert!(unused.notices[0].ends_with("it is SASL_PLAINTEXT, so the ssl.* keys are not used"));
+    let unstated = EXAMPLE.replace("security.protocol", "#");
+    assert!(
+        config(&unstated, &[]).unwrap().notices[0]
+            .ends_with("it is not set, so the sasl.* keys are not used")
+    );
+    assert_eq!(kafka(&unstated).protocol(), "PLAINTEXT");
+    assert_eq!(kafka(unstated.replace("broker1", "sasl_ssl://broker1")), kafka(EXAMPLE));
+    assert_eq!(config(&unstated, &["--sasl.enabled"]).unwrap().clusters[0].kafka.sasl, kafka(EXAMPLE).sasl);
     let overridden =
         config(EXAMPLE, &["--kafka.server=other", "--no-sasl.enabled"]).unwrap().clusters.remove(0).kafka;
     assert_eq!((overridden.protocol(), overridden.servers.len()), ("SSL", 1));
@@ -144,6 +152,6 @@ fn the_forms_of_tokens_are_recognised() {
     assert_eq!(source(&format!("{msk}{native}")), in_profile(Some("p")));
     let bearer = "sasl.mechanism=OAUTHBEARER\nsasl.login.callback.handler.class=software.amazon.msk.auth.iam.IAMOAuthBearerLoginCallbackHandler";
     assert_eq!(source(&format!("{msk}{bearer}")), in_profile(None));
-    let file = "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=file:///run/token";
+    let file = "security.protocol=SASL_SSL\nsasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=file:///run/token";
     assert_eq!(source(file), TokenSource::File("/run/token".into()));
 }

@@ -14,13 +14,25 @@ use crate::model::{KerberosIdentity, KerberosProof};
 
 /// A KDC locks an account that fails often, so a wrong password is not tried at each connection.
 const RETRY_AFTER: Duration = Duration::from_secs(30);
+/// Those who queued behind a KDC that did not answer share that failure.
+const FAILURE_SHARED_FOR: Duration = Duration::from_secs(1);
 const NO_SECURITY_LAYER: u8 = 1;
+
+/// When to log in with the password again, and how it went last time.
+type PasswordLogin = Option<(Instant, Result<(), String>)>;
 
 /// Credentials with a ticket that is good for a while yet. It may ask the KDC.
 pub fn credentials(identity: &KerberosIdentity) -> Result<Cred, String> {
-    /// When to log in with the password again, and how it went last time.
-    static LOGIN: Mutex<Option<(Instant, Result<(), String>)>> = Mutex::new(None);
+    static LAST: Mutex<(PasswordLogin, Option<(Instant, String)>)> = Mutex::new((None, None));
 
+    let (login, failure) = &mut *LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, problem)) = failure.as_ref().filter(|(at, _)| at.elapsed() < FAILURE_SHARED_FOR) {
+        return Err(problem.clone());
+    }
+    acquire(identity, login).inspect_err(|problem| *failure = Some((Instant::now(), problem.clone())))
+}
+
+fn acquire(identity: &KerberosIdentity, login: &mut PasswordLogin) -> Result<Cred, String> {
     let fail = |error: Error| {
         let principal = identity.principal.as_deref().unwrap_or("the default principal");
         format!(
@@ -32,7 +44,6 @@ pub fn credentials(identity: &KerberosIdentity) -> Result<Cred, String> {
         identity.principal.as_ref().map(|name| Name::new(name.as_bytes(), Some(GSS_NT_KRB5_PRINCIPAL)));
     let (name, mechanisms) =
         (name.transpose().map_err(fail)?, OidSet::singleton(GSS_MECH_KRB5).map_err(fail)?);
-    let mut login = LOGIN.lock().unwrap_or_else(PoisonError::into_inner);
     if let KerberosProof::Password(password) = &identity.proof
         && login.as_ref().is_none_or(|(due, _)| Instant::now() >= *due)
     {

@@ -89,7 +89,8 @@ impl<K: Clone + PartialEq, V: Default> PerSetting<K, V> {
 
 /// Another party's words, made fit for one line of a log. They might echo what we sent.
 fn quoted(text: &str, secret: &str) -> String {
-    let text = if secret.is_empty() { text.into() } else { text.replace(secret, "<secret>") };
+    // Blanking a short one, such as "a" or "password", in a well-known sentence would give it away.
+    let text = if secret.len() < 12 { text.into() } else { text.replace(secret, "<secret>") };
     text.chars().take(300).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 

@@ -14,8 +14,7 @@ use crate::model::TokenEndpoint;
 pub fn fetch(endpoint: &TokenEndpoint, patience: Duration) -> Result<Token, String> {
     let shown = endpoint.url.split('?').next().unwrap_or_default();
     let secret = endpoint.client_secret.reveal()?;
-    request(endpoint, &secret, patience)
-        .map_err(|problem| format!("no token from {shown}: {}", quoted(&problem, &secret)))
+    request(endpoint, &secret, patience).map_err(|problem| format!("no token from {shown}: {problem}"))
 }
 
 fn request(endpoint: &TokenEndpoint, secret: &str, patience: Duration) -> Result<Token, String> {
@@ -46,7 +45,8 @@ fn request(endpoint: &TokenEndpoint, secret: &str, patience: Duration) -> Result
     let answer: Value = serde_json::from_slice(response.body()).unwrap_or_default();
     if !response.status().is_success() {
         // The description is left out: some issuers put a new trace id, or the request, in it.
-        let code = answer["error"].as_str().map(|code| format!(", {code}")).unwrap_or_default();
+        let code =
+            answer["error"].as_str().map(|code| format!(", {}", quoted(code, secret))).unwrap_or_default();
         return Err(format!(
             "it answered {}{code}; check the URL, sasl.username and its password",
             response.status()

@@ -5,6 +5,9 @@ use rsasl::prelude::{Mechname, SASLClient, SASLConfig, Session};
 use super::{Exchange, Step, quoted};
 use crate::model::{PasswordMechanism, Secret, Spelled};
 
+/// Kafka allows 16384. Hashing cannot be interrupted, so a wild count would take a core for hours.
+const MAX_ITERATIONS: u64 = 1_000_000;
+
 pub struct Login {
     session: Session,
     username: String,
@@ -28,6 +31,9 @@ impl Exchange for Login {
         if self.is_finished {
             return Ok(Step::Done);
         }
+        if challenge.and_then(iterations).is_some_and(|count| count > MAX_ITERATIONS) {
+            return Err(format!("the broker asks for more than {MAX_ITERATIONS} rounds of hashing"));
+        }
         let mut message = Vec::new();
         let state = self.session.step(challenge, &mut message);
         let state = state.map_err(|error| quoted(&error.to_string(), &self.password))?;
@@ -36,8 +42,25 @@ impl Exchange for Login {
     }
 
     fn refused(&self, cause: &str) -> String {
-        // Hiding a short password such as "a" in Kafka's own sentence would give it away.
-        let cause = quoted(cause, if self.password.len() < 10 { "" } else { &self.password });
+        let cause = quoted(cause, &self.password);
         format!("the broker refused user {:?} ({cause}); check sasl.username and its password", self.username)
+    }
+}
+
+fn iterations(challenge: &[u8]) -> Option<u64> {
+    str::from_utf8(challenge).ok()?.split(',').find_map(|part| part.strip_prefix("i="))?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wild_iteration_count_is_refused() {
+        let mut login = Login::new(PasswordMechanism::ScramSha256, "u", &Secret::Value("p".into())).unwrap();
+        assert!(matches!(login.step(None), Ok(Step::Send(first)) if first.starts_with(b"n,,n=u,r=")));
+        assert!(
+            login.step(Some(b"r=x,s=c2FsdA==,i=4000000000")).err().unwrap().contains("rounds of hashing")
+        );
     }
 }

@@ -85,6 +85,15 @@ fn an_msk_token_on_another_broker() {
     let credentials = [("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE"), ("AWS_SECRET_ACCESS_KEY", "not-the-password")];
     fails(|| command(&credentials), "SASL", "that the role may kafka-cluster:Connect");
     fails(|| command(&[]), "SASL", "no AWS credentials");
+
+    let files = Scratch::new();
+    let profiles = files.write("credentials", "[named]\naws_access_key_id=A\naws_secret_access_key=B\n");
+    let variables = [credentials[0], credentials[1], ("AWS_SHARED_CREDENTIALS_FILE", &profiles)];
+    for (profile, expected) in [("named", "the broker refused the token"), ("other", "gives no credentials")]
+    {
+        let (_, report) = finish(command(&variables).args(["doctor", "--sasl.aws-profile", profile]));
+        assert!(report.contains(expected), "{report}");
+    }
 }
 
 #[test]

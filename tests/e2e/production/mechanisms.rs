@@ -8,7 +8,7 @@ use super::stage::*;
 use crate::support::*;
 
 fn works(command: &mut Command) -> Exporter {
-    let exporter = Exporter::spawn(command.arg("--log.level=trace"));
+    let exporter = Exporter::spawn(command.args(["--log.level=trace", "--kafka.timeout=1m"]));
     Secured::shared().expect_everything(&exporter);
     exporter
 }

@@ -6,6 +6,7 @@ mod failures;
 #[cfg(feature = "kerberos")]
 mod kerberos;
 mod mechanisms;
+mod old_sasl;
 mod rights;
 mod rotation;
 mod stage;

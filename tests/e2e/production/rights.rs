@@ -42,7 +42,7 @@ fn without(user: &str, taken: Acl, expected: &[&str], remedy: &str) {
     let (code, report) = loses(user, &acls, expected);
     assert!(code == 1 && report.ends_with("1 check failed.\n"), "{report}");
     assert!(
-        report.contains(&format!("--add --allow-principal User:{user} --operation {remedy}\n")),
+        report.contains(&format!("--add --allow-principal 'User:{user}' --operation {remedy}\n")),
         "{report}"
     );
 }

@@ -39,6 +39,7 @@ pub fn replace(path: &str, content: impl AsRef<[u8]>) {
 /// offsetwatch, pointed at an address.
 pub fn on(address: &str, flags: &[&str]) -> Command {
     let mut command = crate::support::offsetwatch();
-    command.args(["--kafka.server", address]).args(flags);
+    // On a busy machine, a broker's first TLS handshake can outlast the default.
+    command.args(["--kafka.server", address]).args(flags).env("OFFSETWATCH_KAFKA__TIMEOUT", "1m");
     command
 }
