@@ -13,7 +13,7 @@ use crate::cli::commands::{CheckFormat, Look, OffsetsFormat, Purpose, check, fai
 use crate::config::Config;
 use crate::metrics::ClusterMetrics;
 use crate::model::words::{count, quoted};
-use crate::model::{ClusterSettings, Cycle, Generation, NameFilter, Report, Source, Spelled, Unknown};
+use crate::model::{ClusterSettings, Cycle, Generation, NameFilter, Report, Shard, Source, Spelled, Unknown};
 use crate::state;
 
 /// A command waits for ZooKeeper as long as it takes; each of its requests has a deadline.
@@ -62,7 +62,8 @@ async fn execute(look: &Look, config: &Config) -> Result<u8, String> {
 
 /// Names on the command line replace the filters.
 fn narrowed(cluster: &ClusterSettings, look: &Look) -> Result<ClusterSettings, String> {
-    let mut cluster = cluster.clone();
+    // A command looks at the whole cluster, also with a shard's settings.
+    let mut cluster = ClusterSettings { shard: Shard::default(), ..cluster.clone() };
     for (filter, names) in
         [(&mut cluster.filters.groups, &look.groups), (&mut cluster.filters.topics, &look.topics)]
     {

@@ -60,7 +60,9 @@ impl HealthLog {
 pub fn log_event(event: &Event) {
     let list = |entries: Vec<String>| entries.join(",");
     match event {
-        Event::Opened(key, topic, incident) => {
+        Event::Opened(key, topic, incident) | Event::Spread(key, topic, incident) => {
+            let message =
+                if matches!(event, Event::Opened(..)) { "incident" } else { "further partitions are struck" };
             let each =
                 |entry: fn(&Loss) -> Option<String>| list(incident.losses.iter().filter_map(entry).collect());
             tracing::warn!(
@@ -76,7 +78,7 @@ pub fn log_event(event: &Event) {
                     if cut.is_exact { "" } else { "<=" },
                     cut.offset
                 ))),
-                "incident"
+                "{message}"
             );
         }
         Event::Log(at, incident) => {
@@ -93,7 +95,7 @@ pub fn log_event(event: &Event) {
             topic = &**topic,
             before =
                 list(commits.iter().map(|(partition, offset)| format!("{partition}:{offset}")).collect()),
-            "commits are gone; without a known deadline, an expiry cannot be told from a deletion"
+            "commits are gone or were replaced unseen, and may have expired"
         ),
     }
 }

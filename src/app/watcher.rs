@@ -1,5 +1,6 @@
 //! One look at one cluster: poll, follow up, assess, save.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,9 +11,9 @@ use crate::kafka::offsets_log::Tail;
 use crate::metrics::ClusterMetrics;
 use crate::model::{
     ClusterSettings, Cycle, Event, Expected, Findings, Generation, Incident, Memory, Report, RequestObserver,
-    Snapshot, Source, Storage, Timestamp, Wanted,
+    Snapshot, Source, Storage, Timestamp, TopicName, Wanted,
 };
-use crate::poll::{Poller, now};
+use crate::poll::{Clock, Poller};
 use crate::risk::{self, Inputs, TimeSearch};
 use crate::state::{StateError, Store};
 
@@ -28,6 +29,7 @@ pub struct Watcher {
     cluster: ClusterSettings,
     settings: risk::Settings,
     metrics: ClusterMetrics,
+    clock: Clock,
     poller: Poller,
     tail: Option<Tail>,
     memory: Memory,
@@ -38,17 +40,17 @@ pub struct Watcher {
     health: HealthLog,
 }
 
-fn connect(cluster: &ClusterSettings, metrics: &ClusterMetrics) -> (Poller, Option<Tail>) {
+fn connect(cluster: &ClusterSettings, metrics: &ClusterMetrics, clock: &Clock) -> (Poller, Option<Tail>) {
     let observer: Arc<dyn RequestObserver> = Arc::new(metrics.clone());
     let tail = || Tail::new(cluster, metrics.tail_records.clone(), metrics.tail_undecodable.clone());
-    (Poller::new(cluster, &observer, metrics.bad_znodes.clone()), cluster.tail_offsets_log.then(tail))
+    (Poller::new(cluster, &observer, metrics.bad_znodes.clone(), clock), cluster.tail_offsets_log.then(tail))
 }
 
 impl Watcher {
     /// Locks the cluster's state directory, if it has one, and goes on from what is saved there.
     pub fn new(cluster: &ClusterSettings, metrics: &ClusterMetrics) -> Result<Self, StateError> {
         let mut watcher = Self::without_store(cluster, metrics);
-        if let Some((store, memory)) = Store::open(cluster, now())? {
+        if let Some((store, memory)) = Store::open(cluster, watcher.clock.now())? {
             watcher.store = Some(store);
             watcher.adopt(memory);
         }
@@ -56,8 +58,10 @@ impl Watcher {
     }
 
     pub fn without_store(cluster: &ClusterSettings, metrics: &ClusterMetrics) -> Self {
-        let (poller, tail) = connect(cluster, metrics);
+        let clock = Clock::default();
+        let (poller, tail) = connect(cluster, metrics, &clock);
         Self {
+            clock,
             cluster: cluster.clone(),
             settings: cluster.into(),
             metrics: metrics.clone(),
@@ -83,12 +87,12 @@ impl Watcher {
 
     /// What can be said before the first poll.
     pub fn first_report(&self) -> Report {
-        risk::report(&Snapshot::default(), &self.memory, &self.settings, now())
+        risk::report(&Snapshot::default(), &self.memory, &self.settings, self.clock.now())
     }
 
     /// Starts over after a panic. Only the evidence is kept, since the rest may have caused it.
     pub fn restart(&mut self) {
-        (self.poller, self.tail) = connect(&self.cluster, &self.metrics);
+        (self.poller, self.tail) = connect(&self.cluster, &self.metrics, &self.clock);
         let Memory { incidents, incident_totals, .. } = std::mem::take(&mut self.memory);
         self.memory = Memory { incidents, incident_totals, ..Memory::default() };
     }
@@ -99,12 +103,14 @@ impl Watcher {
 
     /// `patience` is how long to wait for ZooKeeper.
     pub async fn look_with(&mut self, patience: Duration) -> Report {
-        let mut snapshot = self.poller.poll(&self.expected(), patience).await;
+        let began = Instant::now();
+        self.tail.iter().for_each(|tail| self.clock.learn(tail.clock_readings()));
+        let mut snapshot = self.poller.poll(self.expected(), self.followed(), patience).await;
         // Ages are counted to when the ends were read, however long the look-ups take.
-        let at = snapshot.kafka.as_ref().map_or_else(now, |cycle| cycle.finished);
+        let at = snapshot.kafka.as_ref().map_or_else(|| self.clock.now(), |cycle| cycle.finished);
         let (mut tail_lag, mut tail_health) = (None, Err("there is no metadata".to_owned()));
         if let (Some(cycle), Some(tail)) = (&snapshot.kafka, &mut self.tail) {
-            tail.steer(cycle);
+            tail.steer(cycle, began);
             tail.catch_up(cycle, PATIENCE).await;
             (tail_lag, tail_health) = (tail.lag(cycle), tail.health(cycle));
         }
@@ -122,7 +128,12 @@ impl Watcher {
             || self.closed_incidents() > closed_before;
         snapshot.sources.extend(self.save(is_news).await.map(|health| (Source::State, health)));
         let report = block_in_place(|| risk::report(&snapshot, &self.memory, &self.settings, at));
-        Report { sources: self.health.update(&snapshot.sources, at), tail_lag, ..report }
+        Report {
+            sources: self.health.update(&snapshot.sources, at),
+            tail_lag,
+            clock_skew: self.clock.skew(),
+            ..report
+        }
     }
 
     /// Gives the tail a moment, then says how many offsets it has left if it is still replaying.
@@ -175,6 +186,13 @@ impl Watcher {
             });
         }
         expected
+    }
+
+    /// The topics that a shard's groups have commits or incidents on.
+    fn followed(&self) -> BTreeSet<TopicName> {
+        let Memory { groups, incidents, .. } = &self.memory;
+        let topics = groups.values().flat_map(|group| group.topics.keys());
+        topics.chain(incidents.values().flat_map(|topics| topics.keys())).cloned().collect()
     }
 
     fn note_generation(&mut self, cycle: &Cycle) {

@@ -5,7 +5,7 @@ use super::security::{self, secret};
 use super::values::{ConfigError, Environment, Values};
 use super::{Built, LogFormat, LogSettings, parse};
 use crate::model::{
-    ClusterSettings, Digest, Filters, KafkaSettings, NameFilter, PollSettings, Sasl, ZookeeperSettings,
+    ClusterSettings, Digest, Filters, KafkaSettings, NameFilter, PollSettings, Sasl, Shard, ZookeeperSettings,
 };
 
 const CLUSTER_LABEL: &str = "kafka_cluster";
@@ -77,13 +77,25 @@ pub fn cluster(
             groups: filter(values, &keys::GROUP_FILTER, &keys::GROUP_EXCLUDE)?,
             topics: filter(values, &keys::TOPIC_FILTER, &keys::TOPIC_EXCLUDE)?,
         },
+        shard: shard(values)?,
         tail_offsets_log,
         offsets_retention: values.optional(&keys::OFFSETS_RETENTION, parse::duration)?,
         granularity: values.required(&keys::GRANULARITY, parse::choice)?,
         max_age,
+        max_groups: values.required(&keys::MAX_GROUPS, parse::count)?,
         policies: values.policies.clone(),
         state_dir: values.optional(&keys::STATE_DIR, parse::text)?.map(Into::into),
     })
+}
+
+fn shard(values: &Values) -> Built<Shard> {
+    let count = values.required(&keys::SHARD_COUNT, parse::count)?;
+    if count == 0 {
+        return Err(values.error(&keys::SHARD_COUNT, "it must be 1 or more"));
+    }
+    let problem = format!("shard.count is {count}; give an index below that, or raise the count");
+    Shard::new(values.required(&keys::SHARD_INDEX, parse::count)?, count)
+        .ok_or_else(|| values.error(&keys::SHARD_INDEX, &problem))
 }
 
 fn beyond_librdkafka(kafka: &KafkaSettings) -> Option<&'static Key> {

@@ -134,6 +134,8 @@ keys! {
         GROUP_EXCLUDE: Many "group.exclude" "REGEX" = Some("^$"), "Leave out the groups that match";
         TOPIC_FILTER: Many "topic.filter" "REGEX" = None, "Watch only the topics that match";
         TOPIC_EXCLUDE: Many "topic.exclude" "REGEX" = None, "Leave out the topics that match";
+        SHARD_INDEX: One "shard.index" "NUMBER" = Some("0"), "Which part of the cluster to watch, from 0";
+        SHARD_COUNT: One "shard.count" "COUNT" = Some("1"), "The number of processes that share the cluster";
     }
     "Polling and metrics" {
         POLL_INTERVAL: One "poll.interval" "DURATION" = Some("15s"), "The time between two polls";
@@ -141,6 +143,7 @@ keys! {
         MAX_LOOKUPS: One "poll.max-lookups" "COUNT" = Some("2000"), "Timestamp look-ups per poll; each can cost a broker a disk read";
         CHECK_MARKERS: Switch "poll.check-markers" "BOOL" = Some("true"), "Fetch once at a resting commit, to see whether only transaction markers are left";
         GRANULARITY: One "metrics.granularity" "LEVEL" = Some("mixed"), "partition, mixed or topic";
+        MAX_GROUPS: One "metrics.max-groups" "COUNT" = Some("10000"), "The most groups that get series; the least endangered go first";
         MAX_AGE: One "metrics.max-age" "DURATION" = None, "Withdraw a report this old; by default, three poll intervals plus three Kafka timeouts";
     }
 }

@@ -65,6 +65,8 @@ pub struct Family {
     pub metric: Metric,
     /// Whether it is still served from a stale report.
     pub lasting: bool,
+    /// Whether the first shard alone serves it.
+    pub cluster_wide: bool,
     pub write: fn(&View<'_>, &mut Samples<'_>),
 }
 
@@ -75,11 +77,15 @@ impl Family {
         help: &'static str,
         write: fn(&View<'_>, &mut Samples<'_>),
     ) -> Self {
-        Self { metric: Metric::gauge(name, labels, help), lasting: false, write }
+        Self { metric: Metric::gauge(name, labels, help), lasting: false, cluster_wide: false, write }
     }
 
     pub const fn of_kind(self, kind: Kind) -> Self {
         Self { metric: self.metric.of_kind(kind), ..self }
+    }
+
+    pub const fn cluster_wide(self) -> Self {
+        Self { cluster_wide: true, ..self }
     }
 
     pub const fn lasting(self) -> Self {

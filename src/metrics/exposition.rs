@@ -47,7 +47,7 @@ impl Rendered {
         let view = View { report: &self.report, granularity: self.granularity, stale };
         let mut deflater = Deflater::new();
         let render = |family: &Family| {
-            if family.lasting || !stale {
+            if (family.lasting || !stale) && (!family.cluster_wide || self.report.shard.is_first()) {
                 (family.write)(&view, &mut Samples::new(&family.metric, &self.labels, &mut deflater));
             }
             deflater.finish_piece()

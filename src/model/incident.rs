@@ -41,6 +41,11 @@ impl Incident {
         self.losses.iter().map(|loss| loss.offsets).fold(0, i64::saturating_add)
     }
 
+    /// The partitions that have yet to recover.
+    pub fn open_losses(&self) -> impl Iterator<Item = &Loss> {
+        self.losses.iter().filter(|loss| self.is_open() && !loss.is_over)
+    }
+
     pub fn loss(&self, partition: PartitionId) -> Option<&Loss> {
         self.losses.get(self.losses.binary_search_by_key(&partition, |loss| loss.partition).ok()?)
     }
@@ -56,9 +61,15 @@ pub struct Loss {
     pub before: Offset,
     pub offsets: i64,
     pub cut: Option<Cut>,
+    /// This partition has recovered, though others may keep the incident open.
+    pub is_over: bool,
 }
 
 impl Loss {
+    pub fn new(partition: PartitionId, commit: Offset, offsets: i64, cut: Option<Cut>) -> Self {
+        Self { partition, commit, before: commit, offsets, cut, is_over: false }
+    }
+
     /// Where the consumer should resume. Past a cut, the old commit would skip new records.
     pub fn resume_at(&self) -> Offset {
         self.cut.map_or(self.before, |cut| cut.offset.min(self.before))
@@ -85,7 +96,9 @@ pub struct LogIncident {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
     Opened(GroupKey, TopicName, Incident),
+    /// An open incident has struck further partitions.
+    Spread(GroupKey, TopicName, Incident),
     Log(TopicPartition, LogIncident),
-    /// Commits are gone, and no deadline tells an expiry from a deletion.
+    /// Commits are gone or replaced, and nothing tells whether they expired.
     Vanished(GroupKey, TopicName, Vec<(PartitionId, Offset)>),
 }

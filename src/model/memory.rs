@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use uuid::Uuid;
 
 use super::{
-    BrokerId, Commit, Cut, Epoch, Expiry, Filters, GroupKey, Incident, IncidentKind, LogIncident,
+    BrokerId, Commit, Cut, Epoch, Expiry, Filters, GroupKey, Incident, IncidentKind, LogIncident, Loss,
     OFFSETS_TOPIC, Offset, PartitionId, Progress, Span, Storage, TimeIndex, Timestamp, TopicName, Unread,
 };
 
@@ -72,6 +72,8 @@ pub struct LogMemory {
     pub replicas: Vec<BrokerId>,
     /// The last ISR that had a member.
     pub isr: Vec<BrokerId>,
+    /// Whether, since `last`, the ISR was replaced by replicas that were all outside it.
+    pub isr_replaced: bool,
     /// Offsets written per second, smoothed.
     pub write_rate: Option<f64>,
     pub index: TimeIndex,
@@ -105,6 +107,9 @@ pub struct GroupMemory {
     pub active: Option<Observed>,
     /// Since when it has had members, but for pauses shorter than `stall_after`.
     pub running_since: Option<Timestamp>,
+    pub members: Option<usize>,
+    /// When it last rebalanced, or its coordinator moved.
+    pub disturbed_at: Option<Timestamp>,
     pub commits_seen: Option<u64>,
     pub topics: BTreeMap<TopicName, PositionMemory>,
 }
@@ -119,6 +124,8 @@ pub struct PositionMemory {
     /// The group has members, and none of them subscribes to the topic.
     pub unsubscribed: bool,
     pub last_commit: Option<Timestamp>,
+    /// Rewinds that may be late retries of old commits, each with when it was seen.
+    pub doubtful_rewinds: Vec<(Loss, Timestamp)>,
     pub trend: Trend,
     pub progress: Option<Progress>,
 }

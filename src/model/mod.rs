@@ -1,5 +1,6 @@
 //! Plain data. The other modules meet here and nowhere else.
 
+mod clock;
 mod concern;
 mod configs;
 mod filter;
@@ -12,6 +13,7 @@ mod observer;
 mod policy;
 mod report;
 mod settings;
+mod shard;
 mod snapshot;
 mod time_index;
 mod units;
@@ -19,6 +21,7 @@ mod unknown;
 mod wanted;
 pub mod words;
 
+pub use clock::*;
 pub use concern::*;
 pub use configs::*;
 pub use filter::*;
@@ -31,6 +34,7 @@ pub use observer::*;
 pub use policy::*;
 pub use report::*;
 pub use settings::*;
+pub use shard::*;
 pub use snapshot::*;
 pub use time_index::*;
 pub use units::*;

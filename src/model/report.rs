@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::{
     BrokerId, Concern, Configs, Cycle, GroupKey, Hazard, Incident, IncidentKind, Known, LogIncident, Offset,
-    Owner, PartitionId, Policy, Protocol, Source, Span, Timestamp, Topic, TopicName, TopicPartition, Unknown,
-    spelled,
+    Owner, PartitionId, Policy, Protocol, Shard, Source, Span, Timestamp, Topic, TopicName, TopicPartition,
+    Unknown, spelled,
 };
 
 #[derive(Debug, Default)]
 pub struct Report {
     pub at: Timestamp,
+    pub shard: Shard,
     /// Absent when no broker answered.
     pub cluster: Option<Arc<Cycle>>,
     pub configs: Arc<Configs>,
@@ -29,12 +30,17 @@ pub struct Report {
     pub sources: BTreeMap<Source, SourceHealth>,
     /// Offsets of the offsets topic that the tail has yet to read.
     pub tail_lag: Option<i64>,
+    /// How far the system's clock is ahead of the brokers'. Zero while it is trusted.
+    pub clock_skew: Span,
 }
 
 impl Report {
-    /// The topics that pass the filters.
+    /// The shard's topics that pass the filters.
     pub fn topics(&self) -> impl Iterator<Item = (&TopicName, &Topic)> {
-        self.cluster.iter().flat_map(|cycle| &cycle.topics).filter(|(_, topic)| topic.selected)
+        self.cluster
+            .iter()
+            .flat_map(|cycle| &cycle.topics)
+            .filter(|(name, topic)| topic.selected && self.shard.has_topic(name))
     }
 }
 
@@ -48,6 +54,10 @@ pub struct SourceHealth {
 #[derive(Debug)]
 pub struct GroupReport {
     pub key: GroupKey,
+    /// Why its commits could not be read.
+    pub unreadable: Option<Unknown>,
+    /// False where the cap on groups leaves it out of the metrics.
+    pub is_exported: bool,
     /// Absent when the group could not be described.
     pub status: Option<GroupStatus>,
     /// The coordinator's setting.

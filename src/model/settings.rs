@@ -12,7 +12,7 @@ pub use secret::*;
 pub use security::*;
 pub use web::*;
 
-use super::{Filters, PolicyRule, spelled};
+use super::{Filters, PolicyRule, Shard, spelled};
 
 /// Everything about one watched cluster.
 #[derive(Clone, Debug)]
@@ -24,11 +24,14 @@ pub struct ClusterSettings {
     pub zookeeper: Option<ZookeeperSettings>,
     pub poll: PollSettings,
     pub filters: Filters,
+    pub shard: Shard,
     pub tail_offsets_log: bool,
     /// Stands in where a broker does not tell its offset retention.
     pub offsets_retention: Option<Duration>,
     pub granularity: Granularity,
     pub max_age: Duration,
+    /// The most groups that get series.
+    pub max_groups: usize,
     pub policies: Vec<PolicyRule>,
     /// Clusters may share it: each has files of its own, by its name.
     pub state_dir: Option<PathBuf>,

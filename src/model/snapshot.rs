@@ -6,8 +6,8 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 use super::{
-    Address, BrokerId, Configs, Epoch, GroupName, Known, Offset, PartitionId, Storage, Timestamp, TopicName,
-    Unknown, spelled,
+    Address, BrokerId, Configs, Epoch, GroupName, Known, Offset, PartitionId, Shard, Storage, Timestamp,
+    TopicName, Unknown, spelled,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -43,6 +43,10 @@ pub struct Cycle {
     pub share_groups: BTreeMap<GroupName, Vec<ShareOffset>>,
     /// Whether a group that is not in `groups` is sure not to exist.
     pub has_every_group: bool,
+    /// The shard whose groups were read.
+    pub shard: Shard,
+    /// The other shards' groups, which the first shard reads now and then, for the hazards.
+    pub other_groups: Arc<BTreeMap<GroupName, Group>>,
 }
 
 impl Cycle {
@@ -51,8 +55,12 @@ impl Cycle {
         self.brokers.values().filter_map(|broker| broker.generation).min()
     }
 
+    pub fn groups_of_all_shards(&self) -> impl Iterator<Item = (&GroupName, &Group)> {
+        self.groups.iter().chain(&*self.other_groups)
+    }
+
     pub fn consumed_topics(&self) -> BTreeSet<TopicName> {
-        self.groups.values().flat_map(|group| group.commits.iter().flat_map(Commits::keys)).cloned().collect()
+        self.groups.values().flat_map(Group::committed_topics).cloned().collect()
     }
 
     pub fn partition(&self, topic: &str, partition: PartitionId) -> Known<&Partition> {
@@ -142,7 +150,7 @@ impl Partition {
 
     /// A partition as Metadata gives it, with its log still unread.
     pub fn unread(leader: Option<BrokerId>, epoch: Option<Epoch>) -> Self {
-        let reason = if leader.is_some() { Unknown::Unreachable } else { Unknown::NoLeader };
+        let reason = if leader.is_some() { Unknown::Pending } else { Unknown::NoLeader };
         Self {
             leader,
             epoch,
@@ -180,6 +188,12 @@ pub struct Group {
     pub protocol: Protocol,
     pub membership: Known<Membership>,
     pub commits: Known<Commits>,
+}
+
+impl Group {
+    pub fn committed_topics(&self) -> impl Iterator<Item = &TopicName> {
+        self.commits.iter().flat_map(Commits::keys)
+    }
 }
 
 /// Each topic's commits, in partition order.
@@ -286,7 +300,7 @@ spelled! {
         Configs = "configs",
         OffsetsLog = "offsets_log",
         Zookeeper = "zookeeper",
- State = "state",
+        State = "state",
     }
 }
 

@@ -23,15 +23,17 @@ pub struct Groups {
     pub has_every_group: bool,
 }
 
-/// Reads every group. One in `expected` counts as gone only on its coordinator's word.
+/// Reads every group that is `ours`. One in `expected` counts as gone only on its coordinator's word.
 pub async fn read(
     brokers: &mut Brokers,
     topics: &Topics,
     filters: &Filters,
+    ours: &(dyn Fn(&GroupName) -> bool + Sync),
     expected: &Expected,
     gaps: &mut Gaps,
 ) -> Groups {
     let (mut claims, listings) = list(brokers, filters, gaps).await;
+    claims.values_mut().for_each(|groups| groups.retain(|name, _| ours(name)));
     let share_groups = read_share_groups(brokers, &mut claims, filters, gaps).await;
     let is_leaderless = |topic: &Topic| topic.partitions.iter().any(|partition| partition.leader.is_none());
     let lacks_coordinators = topics.get(OFFSETS_TOPIC).is_some_and(is_leaderless);

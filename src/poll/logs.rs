@@ -51,7 +51,9 @@ pub async fn read_sizes(
 pub fn note_unread(topics: &Topics, gaps: &mut Gaps) {
     for (name, topic) in topics.iter().filter(|(_, topic)| topic.selected) {
         for (id, partition) in topic.numbered() {
-            if let Err(reason) = partition.start.and(partition.end) {
+            // A pending one is another shard's.
+            let mut reasons = [partition.start, partition.end].into_iter().filter_map(Result::err);
+            if let Some(reason) = reasons.find(|reason| *reason != Unknown::Pending) {
                 return gaps.note(reason, "Describe on the topic", || format!("partition {id} of {name:?}"));
             }
         }

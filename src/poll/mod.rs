@@ -1,5 +1,6 @@
 //! What is read from a cluster, how often, and in which order.
 
+mod clock;
 mod configs;
 mod follow_up;
 mod gaps;
@@ -8,13 +9,5 @@ mod logs;
 mod poller;
 mod zookeeper;
 
-use std::time::SystemTime;
-
+pub use clock::Clock;
 pub use poller::Poller;
-
-use crate::model::Timestamp;
-
-/// The wall clock, which record timestamps and deadlines are compared with.
-pub fn now() -> Timestamp {
-    SystemTime::now().into()
-}

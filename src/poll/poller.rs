@@ -1,19 +1,20 @@
 //! One poll of one cluster.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use prometheus::IntCounter;
 
 use super::configs::ConfigCache;
 use super::gaps::Gaps;
 use super::zookeeper::{Reading, ZookeeperPoller};
-use super::{follow_up, groups, logs, now};
+use super::{Clock, follow_up, groups, logs};
 use crate::kafka::wire::{Brokers, OffsetQuery};
 use crate::model::{
-    ClusterSettings, Configs, Cycle, Expected, Filters, Findings, FoundRecord, Known, OFFSETS_TOPIC,
-    Partition, RequestObserver, Snapshot, Source, Sources, StoredTopics, TimeProbe, TopicName, Topics,
-    Unknown, Wanted,
+    ClusterSettings, Configs, Cycle, Expected, Filters, Findings, FoundRecord, Group, GroupName, Known,
+    OFFSETS_TOPIC, Partition, RequestObserver, Shard, Snapshot, Source, Sources, StoredTopics, TimeProbe,
+    TopicName, Topics, Unknown, Wanted,
 };
 
 pub struct Poller {
@@ -21,7 +22,12 @@ pub struct Poller {
     configs: ConfigCache,
     zookeeper: Option<ZookeeperPoller>,
     filters: Filters,
+    shard: Shard,
+    clock: Clock,
     previous: Option<Arc<Cycle>>,
+    config_interval: Duration,
+    /// The other shards' groups, and when they are due again.
+    other_groups: (Arc<BTreeMap<GroupName, Group>>, Instant),
 }
 
 impl Poller {
@@ -29,23 +35,34 @@ impl Poller {
         settings: &ClusterSettings,
         observer: &Arc<dyn RequestObserver>,
         bad_znodes: IntCounter,
+        clock: &Clock,
     ) -> Self {
         Self {
             brokers: Brokers::new(settings.kafka.clone(), Arc::clone(observer)),
             configs: ConfigCache::new(settings.poll.config_interval),
-            zookeeper: ZookeeperPoller::new(settings, observer, bad_znodes),
+            zookeeper: ZookeeperPoller::new(settings, observer, bad_znodes, clock),
+            shard: settings.shard,
+            clock: clock.clone(),
+            config_interval: settings.poll.config_interval,
+            other_groups: (Arc::default(), Instant::now()),
             filters: settings.filters.clone(),
             previous: None,
         }
     }
 
-    /// Reads the cluster. `patience` is how long to wait for ZooKeeper afterwards.
-    pub async fn poll(&mut self, expected: &Expected, patience: Duration) -> Snapshot {
+    /// Reads the cluster. Beside its own topics, a shard reads the logs of those that its groups have
+    /// `followed`. `patience` is how long to wait for ZooKeeper afterwards.
+    pub async fn poll(
+        &mut self,
+        expected: Expected,
+        followed: BTreeSet<TopicName>,
+        patience: Duration,
+    ) -> Snapshot {
         if let Some(zookeeper) = &mut self.zookeeper {
             zookeeper.begin().await;
         }
         let mut sources = Sources::new();
-        let mut kafka = self.read_kafka(expected, &mut sources).await;
+        let mut kafka = self.read_kafka(expected, followed, &mut sources).await;
         let mut reading = None;
         if let Some(poller) = &mut self.zookeeper {
             let outcome = poller.latest(patience).await;
@@ -66,8 +83,13 @@ impl Poller {
         Snapshot { kafka: self.previous.clone(), zookeeper, stored, configs, sources }
     }
 
-    async fn read_kafka(&mut self, expected: &Expected, sources: &mut Sources) -> Option<Cycle> {
-        let started = now();
+    async fn read_kafka(
+        &mut self,
+        mut expected: Expected,
+        mut followed: BTreeSet<TopicName>,
+        sources: &mut Sources,
+    ) -> Option<Cycle> {
+        let started = self.clock.now();
         let brokers = &mut self.brokers;
         let metadata = brokers.begin_poll(&self.filters.topics).await;
         sources.insert(Source::Metadata, metadata.as_ref().map(drop).map_err(String::clone));
@@ -77,17 +99,38 @@ impl Poller {
             return None;
         };
 
+        if let Some(topic) = topics.get(OFFSETS_TOPIC) {
+            self.shard = self.shard.with_offsets_partitions(topic.partitions.len());
+        }
+        let (shard, is_first_poll) = (self.shard, self.previous.is_none());
+        expected.retain(|name, _| shard.has_group(name));
+        followed.insert(OFFSETS_TOPIC.into());
+
         // In this order a consumer that is in range can never look out of it.
         let (mut log_gaps, mut group_gaps) = (Gaps::default(), Gaps::default());
-        logs::read_offsets(brokers, &mut topics, OffsetQuery::Start, |_, _, _| true, &mut log_gaps).await;
-        let groups = groups::read(brokers, &topics, &self.filters, expected, &mut group_gaps).await;
-        logs::read_offsets(brokers, &mut topics, OffsetQuery::End, |_, _, _| true, &mut log_gaps).await;
-        let finished = now();
+        let wanted =
+            |name: &TopicName, _, _: &_| is_first_poll || shard.has_topic(name) || followed.contains(name);
+        logs::read_offsets(brokers, &mut topics, OffsetQuery::Start, wanted, &mut log_gaps).await;
+        let ours = |name: &GroupName| shard.has_group(name);
+        let groups = groups::read(brokers, &topics, &self.filters, &ours, &expected, &mut group_gaps).await;
+        if !shard.is_whole() {
+            followed.extend(groups.groups.values().flat_map(Group::committed_topics).cloned());
+        }
+        let wanted = |name: &TopicName, _, _: &_| shard.has_topic(name) || followed.contains(name);
+        logs::read_offsets(brokers, &mut topics, OffsetQuery::End, wanted, &mut log_gaps).await;
+        let finished = self.clock.now();
         keep_stable_offsets(&mut topics, self.previous.as_deref());
         let may_differ =
             |_: &TopicName, _, partition: &Partition| partition.end.is_ok() && partition.stable.is_err();
         logs::read_offsets(brokers, &mut topics, OffsetQuery::Stable, may_differ, &mut log_gaps).await;
         logs::note_unread(&topics, &mut log_gaps);
+
+        if shard.is_first() && !shard.is_whole() && Instant::now() >= self.other_groups.1 {
+            let (theirs, mut gaps) = (|name: &GroupName| !shard.has_group(name), Gaps::default());
+            let others =
+                groups::read(brokers, &topics, &self.filters, &theirs, &Expected::new(), &mut gaps).await;
+            self.other_groups = (Arc::new(others.groups), Instant::now() + self.config_interval);
+        }
 
         let log_health = log_gaps.into_health();
         if log_health.is_err() {
@@ -103,6 +146,8 @@ impl Poller {
             groups,
             share_groups,
             has_every_group,
+            shard,
+            other_groups: Arc::clone(&self.other_groups.0),
         })
     }
 

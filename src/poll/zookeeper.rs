@@ -8,11 +8,11 @@ use prometheus::IntCounter;
 use tokio::task::JoinSet;
 
 use super::gaps::Gaps;
-use super::{logs, now};
+use super::{Clock, logs};
 use crate::kafka::wire::{Brokers, OffsetQuery};
 use crate::model::{
-    ClusterSettings, Cycle, Filters, Generation, RequestObserver, StoredTopics, TopicConfig, TopicName,
-    Topics, ZookeeperSettings,
+    ClusterSettings, Cycle, Filters, Generation, RequestObserver, Shard, StoredTopics, TopicConfig,
+    TopicName, Topics, ZookeeperSettings,
 };
 use crate::zookeeper::{read_groups, read_overrides, read_partitions, topic_names, with_session};
 
@@ -37,6 +37,8 @@ pub struct ZookeeperPoller {
 struct Reader {
     settings: ZookeeperSettings,
     filters: Filters,
+    shard: Shard,
+    clock: Clock,
     brokers: Brokers,
     bad_nodes: IntCounter,
     /// The topics that had offsets last time. Log starts are read before we learn of new ones.
@@ -51,10 +53,13 @@ impl ZookeeperPoller {
         cluster: &ClusterSettings,
         observer: &Arc<dyn RequestObserver>,
         bad_nodes: IntCounter,
+        clock: &Clock,
     ) -> Option<Self> {
         let reader = Reader {
             settings: cluster.zookeeper.clone()?,
             filters: cluster.filters.clone(),
+            shard: cluster.shard,
+            clock: clock.clone(),
             brokers: Brokers::new(cluster.kafka.clone(), Arc::clone(observer)),
             bad_nodes,
             topics: None,
@@ -109,7 +114,7 @@ impl Reader {
 
     /// Reads the starts of `only`, or of all topics; then ZooKeeper; then the ends.
     async fn read(&mut self, only: Option<&BTreeSet<TopicName>>) -> Outcome {
-        let started = now();
+        let (started, shard) = (self.clock.now(), self.shard);
         // Kafka's own cycle reports these gaps. Without brokers the offsets are still worth having.
         let gaps = &mut Gaps::default();
         let metadata = self.brokers.begin_poll(&self.filters.topics).await;
@@ -118,16 +123,21 @@ impl Reader {
         let wanted = |topic: &TopicName, _, _: &_| only.is_none_or(|only| only.contains(topic));
         logs::read_offsets(&mut self.brokers, &mut topics, OffsetQuery::Start, wanted, gaps).await;
 
-        let mut cycle =
-            Cycle { started, brokers: self.brokers.describe(), has_every_group: true, ..Cycle::default() };
+        let mut cycle = Cycle {
+            started,
+            shard,
+            brokers: self.brokers.describe(),
+            has_every_group: true,
+            ..Cycle::default()
+        };
         let is_at_most = |generation| cycle.oldest_generation().is_some_and(|oldest| oldest <= generation);
-        let degraded = topics.iter().filter(|(_, topic)| topic.degraded && is_at_most(Generation::PerCommit));
+        let degraded = topics.iter().filter(|(_, topic)| topic.degraded && is_at_most(Generation::WhenEmpty));
         let degraded: Vec<TopicName> = degraded.map(|(name, _)| name.clone()).collect();
         let unconfigured =
             if is_at_most(Generation::V0_10_2) { self.overrides_due(&topics) } else { Vec::new() };
         let filters = self.filters.clone();
         let (read, stored, overrides) = with_session(&self.settings, async move |session| {
-            let groups = read_groups(session, &filters).await?;
+            let groups = read_groups(session, &filters, shard).await?;
             let untold = if is_down { topic_names(session, &filters.topics).await? } else { degraded };
             Ok((
                 groups,
@@ -150,7 +160,7 @@ impl Reader {
         if topics.values().flat_map(|topic| &topic.partitions).any(|partition| partition.end.is_err()) {
             self.brokers.change_informant();
         }
-        (cycle.topics, cycle.finished) = (topics, now());
+        (cycle.topics, cycle.finished) = (topics, self.clock.now());
         Ok(Reading {
             cycle: Arc::new(cycle),
             stored: Arc::new(stored),

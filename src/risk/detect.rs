@@ -2,7 +2,7 @@
 
 use super::expiry::due_at;
 use super::progress::Activity;
-use super::{Inputs, range};
+use super::{Inputs, range, retries};
 use crate::model::IncidentKind::{BeyondEnd, Diverged, Expired, Overtaken, Rewound, Skipped};
 use crate::model::{
     Basis, CommitMemory, Cut, Cycle, Deletion, Divergence, Event, GroupKey, GroupMemory, Incident,
@@ -30,8 +30,7 @@ pub struct Detector<'a> {
 }
 
 fn loss(known: &CommitMemory, offsets: i64, cut: Option<Cut>) -> Loss {
-    let commit = known.commit.offset;
-    Loss { partition: known.commit.partition, commit, before: commit, offsets, cut }
+    Loss::new(known.commit.partition, known.commit.offset, offsets, cut)
 }
 
 impl<'a> Detector<'a> {
@@ -72,15 +71,16 @@ impl<'a> Detector<'a> {
     /// `incidents` are those from before this poll.
     pub fn detect(
         &self,
-        position: Option<&mut PositionMemory>,
+        mut position: Option<&mut PositionMemory>,
         incidents: &[Incident],
         events: &mut Vec<Event>,
     ) -> Found {
         let mut found = Found::new();
         let mut unexplained = Vec::new();
-        for before in
-            self.before.iter().flat_map(|position| &position.commits).filter(|known| self.is_current(known))
-        {
+        // One that was first seen along with the new topic may be about either, and can expire.
+        let recreated_at = self.logs.and_then(|logs| logs.recreated_at);
+        let commits = self.before.iter().flat_map(|position| &position.commits);
+        for before in commits.filter(|known| Some(known.first_seen) >= recreated_at) {
             let after = position.as_deref().and_then(|position| position.commit(before.commit.partition));
             match self.has_expired(before, after) {
                 Some(true) => {
@@ -98,7 +98,8 @@ impl<'a> Detector<'a> {
         if !unexplained.is_empty() {
             events.push(Event::Vanished(self.key.clone(), self.topic.clone(), unexplained));
         }
-        for after in position.into_iter().flat_map(|position| &mut position.commits) {
+        let expired = found.len();
+        for after in position.iter_mut().flat_map(|position| &mut position.commits) {
             if !self.is_current(after) {
                 continue;
             }
@@ -109,8 +110,14 @@ impl<'a> Detector<'a> {
             self.cut(before, after, &mut found);
             self.overtaken(after, &mut found);
             if before.is_none_or(|before| before.commit.offset != after.commit.offset) {
-                self.jump(before, after, incidents, &mut found);
+                let just_expired = found[..expired]
+                    .binary_search_by_key(&after.commit.partition, |(_, loss)| loss.partition)
+                    .is_ok();
+                self.jump(before, after, just_expired, incidents, &mut found);
             }
+        }
+        if let Some(position) = position {
+            retries::hold_back(self, position, incidents, &mut found);
         }
         found
     }
@@ -120,7 +127,7 @@ impl<'a> Detector<'a> {
     }
 
     /// The sweep and an administrator leave the same tombstone. It was the sweep if the topic
-    /// survives and the deadline had passed. `None` if a commit is gone and no deadline is known.
+    /// survives and the deadline had passed. `None` if a commit is gone and that cannot be told.
     fn has_expired(&self, before: &CommitMemory, after: Option<&CommitMemory>) -> Option<bool> {
         if self.key.storage == Storage::Zookeeper
             || after.is_some_and(|after| after.commit.offset == before.commit.offset)
@@ -134,7 +141,9 @@ impl<'a> Detector<'a> {
             && !deletion
                 .is_some_and(|found| found.polls_ago <= 1 && found.commit.offset == before.commit.offset)
         {
-            return Some(false);
+            let is_unwatched = self.inputs.ledger.is_none() || !self.was_watched();
+            let was_due = before.expiry.at.is_some_and(|at| at <= self.inputs.now);
+            return (!(is_unwatched && was_due)).then_some(false);
         }
         let deleted_at = deletion.and_then(|found| found.at).unwrap_or(self.inputs.now);
         let had_passed = |deadline: Option<Timestamp>| {
@@ -151,6 +160,12 @@ impl<'a> Detector<'a> {
             .then_some(false)
     }
 
+    /// Whether the group was last read a short while ago.
+    fn was_watched(&self) -> bool {
+        let longest = MAX_UNSEEN_GAP.max(self.inputs.settings.interval.scaled(4.0));
+        self.group.and_then(|group| group.assessed_at).is_some_and(|at| self.inputs.now - at <= longest)
+    }
+
     fn confirmed_end(&self, known: &CommitMemory) -> Option<Offset> {
         self.inputs.findings.confirmed_end(&TopicPartition::new(self.topic, known.commit.partition))
     }
@@ -164,12 +179,15 @@ impl<'a> Detector<'a> {
             before.zip(seen).filter(|(before, cut)| before.commit.offset > cut.offset)
         {
             // If the offsets topic lost its tail too, the commit has gone back with the log.
-            let has_stayed = before.commit.offset == after.commit.offset;
+            let has_same_epoch = after.commit.epoch.is_some() && after.commit.epoch == before.commit.epoch;
+            let is_of_old_log = after.commit.offset == before.commit.offset
+                || (after.commit.offset > before.commit.offset && (is_beyond || has_same_epoch));
             if !before.known_cut {
-                let kind = if has_stayed && is_beyond { BeyondEnd } else { Diverged };
-                found.push((kind, loss(before, before.commit.offset.past(cut.offset), Some(cut))));
+                let struck = if is_of_old_log { &*after } else { before };
+                let kind = if is_of_old_log && is_beyond { BeyondEnd } else { Diverged };
+                found.push((kind, loss(struck, struck.commit.offset.past(cut.offset), Some(cut))));
             }
-            if has_stayed {
+            if is_of_old_log {
                 after.known_cut = true;
                 after.divergence = if cut.is_exact { Divergence::At(cut.offset) } else { after.divergence };
             }
@@ -209,17 +227,19 @@ impl<'a> Detector<'a> {
         &self,
         before: Option<&CommitMemory>,
         after: &CommitMemory,
+        just_expired: bool,
         incidents: &[Incident],
         found: &mut Found,
     ) {
         let (id, offset) = (after.commit.partition, after.commit.offset);
         let earlier = || incidents.iter().filter_map(|incident| Some((incident, incident.loss(id)?)));
-        let just_expired = found.iter().any(|(kind, loss)| *kind == Expired && loss.partition == id);
         let expired = earlier()
-            .find(|(incident, _)| incident.kind == Expired && incident.is_open())
-            .map(|(_, loss)| loss.commit);
-        let Some(from) = before.map(|before| before.commit.offset).or(expired) else { return };
-        let jump = |offsets| Loss { partition: id, commit: from, before: from, offsets, cut: None };
+            .find(|(incident, loss)| incident.kind == Expired && incident.is_open() && !loss.is_over);
+        let Some(from) = before.map(|before| before.commit.offset).or(expired.map(|(_, loss)| loss.commit))
+        else {
+            return;
+        };
+        let jump = |offsets| Loss::new(id, from, offsets, None);
         let start = self.partition(id).and_then(|partition| partition.start.ok());
 
         if offset < from {
@@ -242,8 +262,10 @@ impl<'a> Detector<'a> {
         // Any consumer can reach the end between two polls. Only one without a valid commit resets.
         let Some(old_end) = self.log(id).and_then(|log| log.previous_end) else { return };
         let was_overtaken = unseen_loss > 0 || before.is_some_and(|before| before.known_overtaken);
-        let had_no_commit =
-            (just_expired || before.is_none()) && !self.activity.kept_members && old_end.past(from) > 1;
+        // A member that ran through the expiry still knows its place.
+        let ran_through = self.activity.kept_members
+            && expired.is_none_or(|(incident, _)| self.activity.running_since < Some(incident.at));
+        let had_no_commit = (just_expired || before.is_none()) && !ran_through && old_end.past(from) > 1;
         let skipped = offset.past(from.max(start.unwrap_or_default()));
         if (was_overtaken || had_no_commit) && offset >= old_end && skipped > 0 {
             found.push((Skipped, jump(skipped)));
@@ -252,7 +274,6 @@ impl<'a> Detector<'a> {
 
     /// Offsets that a resting consumer lost before it moved on, all since the last poll.
     fn overtaken_unseen(&self, before: &CommitMemory) -> i64 {
-        let Inputs { snapshot, settings, now, .. } = self.inputs;
         let lost = self
             .partition(before.commit.partition)
             .map_or(0, |partition| range::overtaken_by(before, partition));
@@ -263,13 +284,14 @@ impl<'a> Detector<'a> {
         };
         let rested = last_poll - waiting_since;
         let was_at_rest =
-            rested > Span::ZERO && (!self.activity.kept_members || rested >= self.activity.window);
+            rested > Span::ZERO && (self.activity.was_seen_stopped() || rested >= self.activity.window);
         // Streams purges its repartition topics, which have no retention, as soon as it has committed.
-        let only_purged = snapshot
+        let only_purged = self
+            .inputs
+            .snapshot
             .configs
             .topic(self.topic)
             .is_ok_and(|config| (config.retention_time, config.retention_bytes) == (Ok(None), Ok(None)));
-        let was_watched = now - last_poll <= MAX_UNSEEN_GAP.max(settings.interval.scaled(4.0));
-        if was_at_rest && was_watched && !only_purged { lost } else { 0 }
+        if was_at_rest && self.was_watched() && !only_purged { lost } else { 0 }
     }
 }

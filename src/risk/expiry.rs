@@ -131,12 +131,12 @@ impl Expirer<'_> {
 
     /// The deadline that a commit would have if all members left now.
     pub fn if_stopped(&self, running: Expiry, topic: &str, commit: &Commit, moved: Observed) -> Expiry {
-        let is_running = self.group.membership.as_ref().is_ok_and(|found| found.members > 0);
+        let is_stopped = self.group.membership.as_ref().is_ok_and(|found| found.members == 0);
         let Ok(Some(retention)) = self.retention else {
             let is_kept = self.retention == Ok(None) || self.group.protocol == Protocol::Zookeeper;
             return if is_kept || running.at.is_some() { running } else { Expiry::unknown(running.rule) };
         };
-        if !is_running || running.rule != Rule::None || running.basis == Basis::Unknown {
+        if is_stopped || running.rule != Rule::None || running.basis == Basis::Unknown {
             return running;
         }
         let by_commit = self.deadline(Rule::LastCommit, topic, commit, moved);

@@ -35,6 +35,9 @@ pub fn observe(inputs: Inputs<'_>, memory: &mut Memory, events: &mut Vec<Event>)
             let key = GroupKey { name, storage };
             let (found, known) = (cycle.groups.get(&key.name), memory.groups.remove(&key));
             let mut incidents = memory.incidents.remove(&key).unwrap_or_default();
+            if !cycle.shard.has_group(&key.name) {
+                continue;
+            }
             let observer = Observer::new(
                 inputs,
                 cycle,
@@ -149,9 +152,13 @@ impl<'a> Observer<'a> {
         let coordinator = self.coordinator().or(self.known.and_then(|known| known.coordinator));
         let commits = match &group.commits {
             Ok(commits) if !self.is_unsettled(commits, coordinator) => commits,
-            _ => return GroupMemory { active, coordinator, ..self.known.cloned().unwrap_or_default() },
+            Ok(_) => return GroupMemory { coordinator, ..self.unread() },
+            Err(_) => return self.unread(),
         };
-        let activity = Activity::new(group, self.known, active, self.stall_after, self.inputs);
+        let mut activity = Activity::new(group, self.known, active, self.stall_after, self.inputs);
+        if self.known.is_some_and(|known| known.coordinator != coordinator) {
+            activity.disturbed_at = Some(self.inputs.now);
+        }
         let mut topics = self.positions(commits, &activity);
 
         let remembered = self.known.iter().flat_map(|known| known.topics.keys());
@@ -180,9 +187,17 @@ impl<'a> Observer<'a> {
             retention: retention.ok().flatten(),
             active,
             running_since: activity.running_since,
+            members: group.membership.as_ref().ok().map(|found| found.members),
+            disturbed_at: activity.disturbed_at,
             commits_seen: tailed.map(|tailed| tailed.group.commits_seen),
             topics,
         }
+    }
+
+    /// What is left of a group whose commits could not be had.
+    fn unread(&self) -> GroupMemory {
+        let known = self.known.cloned().unwrap_or_default();
+        GroupMemory { active: self.expirer.active, disturbed_at: Some(self.inputs.now), ..known }
     }
 
     fn coordinator(&self) -> Option<(BrokerId, Option<Epoch>)> {
@@ -196,9 +211,7 @@ impl<'a> Observer<'a> {
     /// A coordinator that has just taken over may answer from an unfinished load. If its answer
     /// would be bad news, it has to give it twice.
     fn is_unsettled(&self, commits: &Commits, coordinator: Option<(BrokerId, Option<Epoch>)>) -> bool {
-        let Some(known) =
-            self.known.filter(|known| known.coordinator.is_some() && known.coordinator != coordinator)
-        else {
+        let Some(known) = self.known.filter(|known| known.coordinator != coordinator) else {
             return false;
         };
         known.topics.iter().any(|(topic, position)| {
@@ -245,6 +258,7 @@ impl<'a> Observer<'a> {
                     .map(commit_time)
                     .try_fold(None, |newest, at| Some(newest.max(Some(at?))))
                     .flatten(),
+                doubtful_rewinds: Vec::new(),
                 trend: before.map(|before| before.trend.clone()).unwrap_or_default(),
                 progress: None,
             };

@@ -11,7 +11,8 @@ const SEGMENTS_OF_A_HEALTHY_LOG: i64 = 4;
 /// Many times a commit record, to allow for tombstones, group records and filtered groups.
 const BYTES_PER_LIVE_COMMIT: i64 = 2048;
 
-pub fn find(cycle: &Cycle, configs: &Configs) -> Vec<Hazard> {
+/// `by_hand` stands in where a broker does not tell its offset retention.
+pub fn find(cycle: &Cycle, configs: &Configs, by_hand: Option<Span>) -> Vec<Hazard> {
     let mut found = BTreeSet::new();
     let mut note = |check: HazardCheck, holds: bool, subject: Subject| {
         found.extend(holds.then_some(Hazard { check, subject }))
@@ -32,8 +33,9 @@ pub fn find(cycle: &Cycle, configs: &Configs) -> Vec<Hazard> {
             Subject::Broker(id),
         );
     }
-    for group in cycle.groups.values() {
-        let Some(kept) = group.coordinator.and_then(offsets_retention) else { continue };
+    for (_, group) in cycle.groups_of_all_shards() {
+        let kept = |id| configs.broker(id).and_then(|config| config.offsets_retention).unwrap_or(by_hand);
+        let Some(kept) = group.coordinator.and_then(kept) else { continue };
         for (topic, _) in group.commits.iter().flatten() {
             let outlives = |retention: Option<Span>| retention.is_none_or(|retention| retention > kept);
             let records = configs.topic(topic).and_then(|config| config.retention_time);
@@ -64,7 +66,7 @@ pub fn find(cycle: &Cycle, configs: &Configs) -> Vec<Hazard> {
 fn is_oversized(cycle: &Cycle, topic: &Topic, config: TopicConfig) -> bool {
     let Some(segment) = config.segment_bytes else { return false };
     let mut allowed = vec![segment.saturating_mul(SEGMENTS_OF_A_HEALTHY_LOG); topic.partitions.len()];
-    for (name, group) in &cycle.groups {
+    for (name, group) in cycle.groups_of_all_shards() {
         let commits: usize = group.commits.iter().flatten().map(|(_, commits)| commits.len()).sum();
         if let Some(bytes) = name.offsets_partition(allowed.len()).and_then(|id| allowed.get_mut(id.index()))
         {

@@ -1,10 +1,13 @@
 //! Opens, closes and forgets incidents.
 
+use std::collections::BTreeMap;
+
 use super::detect::{Detector, Found};
 use super::range;
 use crate::model::IncidentKind::{BeyondEnd, Diverged, Expired, Overtaken, Rewound, Skipped};
 use crate::model::{
-    CommitMemory, Event, Incident, IncidentKind, Loss, Memory, PositionMemory, Span, Timestamp,
+    CommitMemory, Event, GroupKey, Incident, IncidentKind, Loss, Memory, PartitionId, PositionMemory, Span,
+    Timestamp, TopicName,
 };
 
 const KEPT_AFTER_CLOSING: Span = Span::hours(24);
@@ -23,10 +26,10 @@ pub fn update(
     events: &mut Vec<Event>,
 ) {
     let now = detector.inputs.now;
-    let mut opened = Vec::new();
+    let mut news = BTreeMap::new();
     for (kind, loss) in found {
-        if record(incidents, kind, loss, now) {
-            opened.push(kind);
+        if let Some(change) = record(incidents, kind, loss, now) {
+            news.entry(kind).or_insert(change);
         }
     }
     // A topic that the group no longer reads is of no harm to it. The evidence is kept all the same.
@@ -41,24 +44,32 @@ pub fn update(
             // Unless it expired, the commit was deleted on purpose.
             None => expired.as_ref().is_none_or(|expired| expired.loss(loss.partition).is_none()),
         };
-        let lost_its_topic =
-            detector.logs.is_some_and(|logs| logs.missing_since.is_some() || logs.recreated_at > Some(at));
-        if is_abandoned || lost_its_topic || incident.losses.iter().all(is_over) {
+        incident.losses.iter_mut().for_each(|loss| loss.is_over = loss.is_over || is_over(loss));
+        // One answer that lacks the topic may be from a broker whose metadata is behind.
+        let lost_its_topic = detector.logs.is_some_and(|logs| {
+            let is_missing = detector.partition(PartitionId(0)).is_none();
+            (is_missing && logs.missing_since.is_some_and(|since| since < now))
+                || logs.recreated_at > Some(at)
+        });
+        if is_abandoned || lost_its_topic || incident.open_losses().next().is_none() {
             incident.closed_at = Some(now);
         }
     }
-    let opened = incidents.iter().filter(|incident| opened.contains(&incident.kind));
-    events.extend(
-        opened.map(|incident| Event::Opened(detector.key.clone(), detector.topic.clone(), incident.clone())),
-    );
+    events.extend(incidents.iter().filter_map(|incident| {
+        Some(news.get(&incident.kind)?(detector.key.clone(), detector.topic.clone(), incident.clone()))
+    }));
 }
 
-/// Returns whether that opened an incident.
-fn record(incidents: &mut Vec<Incident>, kind: IncidentKind, mut loss: Loss, now: Timestamp) -> bool {
+type News = fn(GroupKey, TopicName, Incident) -> Event;
+
+/// Returns the event to tell of it, unless the partition was in the incident already.
+fn record(incidents: &mut Vec<Incident>, kind: IncidentKind, mut loss: Loss, now: Timestamp) -> Option<News> {
     // In a chain, the offset to go back to is the one from before the first incident.
     let chain = incidents.iter().filter(|incident| incident.is_open());
     if let Some((_, first)) = chain
-        .filter_map(|incident| Some((incident.at, incident.loss(loss.partition)?)))
+        .filter_map(|incident| {
+            Some((incident.at, incident.loss(loss.partition).filter(|loss| !loss.is_over)?))
+        })
         .min_by_key(|(at, _)| *at)
     {
         (loss.before, loss.cut) = (first.before, loss.cut.or(first.cut));
@@ -66,9 +77,10 @@ fn record(incidents: &mut Vec<Incident>, kind: IncidentKind, mut loss: Loss, now
     let Some(open) = incidents.iter_mut().find(|incident| incident.kind == kind && incident.is_open()) else {
         incidents.retain(|incident| incident.kind != kind);
         incidents.push(Incident { kind, at: now, closed_at: None, losses: vec![loss] });
-        return true;
+        return Some(Event::Opened);
     };
     match open.losses.binary_search_by_key(&loss.partition, |known| known.partition) {
+        Ok(at) if open.losses[at].is_over => open.losses[at] = loss,
         Ok(at) => {
             let known = &mut open.losses[at];
             // Each of these loses other records. The rest measure the same distance again.
@@ -78,10 +90,11 @@ fn record(incidents: &mut Vec<Incident>, kind: IncidentKind, mut loss: Loss, now
             };
             known.commit = known.commit.max(loss.commit);
             known.cut = known.cut.into_iter().chain(loss.cut).min_by_key(|cut| cut.offset);
+            return None;
         }
         Err(at) => open.losses.insert(at, loss),
     }
-    false
+    Some(Event::Spread)
 }
 
 fn refresh(

@@ -2,9 +2,9 @@
 
 use super::Inputs;
 use crate::model::{
-    Arrival, Cut, Cycle, Epoch, Event, Findings, LogIncident, LogIncidentKind, LogMemory, LogSample, Memory,
-    Offset, Partition, PartitionId, Snapshot, Span, TimeIndex, Timestamp, Topic, TopicMemory, TopicName,
-    TopicPartition, Unknown,
+    Arrival, BrokerId, Cut, Cycle, Epoch, Event, Findings, LogIncident, LogIncidentKind, LogMemory,
+    LogSample, Memory, Offset, Partition, PartitionId, Snapshot, Span, TimeIndex, Timestamp, Topic,
+    TopicMemory, TopicName, TopicPartition, Unknown,
 };
 
 /// The write rate follows a change within about this time.
@@ -92,16 +92,14 @@ pub fn observe(inputs: Inputs<'_>, memory: &mut Memory, events: &mut Vec<Event>)
         let compacted = snapshot.configs.topic(name).is_ok_and(|config| config.compacted);
         let mut is_settled = true;
         for ((id, partition), log) in topic.numbered().zip(&mut known.partitions) {
+            remember_replicas(log, partition, topic.degraded);
             match log.last.map_or(Change::Continued, |last| change(&last, partition, name, id, findings)) {
                 Change::Continued => advance(log, partition, cycle),
                 Change::Cut(cut) => {
                     let lost = log.last.map_or(0, |last| last.end.past(cut.offset));
                     note(log, id, LogIncidentKind::Truncated, lost);
                     // Alone, a leader from outside the last ISR may just have caught up unseen.
-                    if partition
-                        .leader
-                        .is_some_and(|leader| !log.isr.is_empty() && !log.isr.contains(&leader))
-                    {
+                    if log.isr_replaced {
                         note(log, id, LogIncidentKind::UncleanElection, lost);
                     }
                     (log.cut, log.last, log.index) = (Some((cut, now)), None, TimeIndex::default());
@@ -109,13 +107,8 @@ pub fn observe(inputs: Inputs<'_>, memory: &mut Memory, events: &mut Vec<Event>)
                 }
                 Change::Doubtful | Change::NeedsEpochEnd(_) | Change::NeedsConfirmation => {
                     (log.unbroken, is_settled) = (log.unbroken && partition.end.is_ok(), false);
-                    if partition.end.is_ok() {
-                        // The old ISR is needed to judge the election.
-                        continue;
-                    }
                 }
             }
-            remember_replicas(log, partition, topic.degraded);
             if compacted {
                 log.index.forget_what_compaction_may_have_removed(cycle.started);
             }
@@ -146,7 +139,7 @@ fn advance(log: &mut LogMemory, partition: &Partition, cycle: &Cycle) {
     let sample =
         LogSample { start, end, leader: partition.leader, epoch: partition.epoch, at: cycle.started };
     let last = log.last.replace(sample);
-    (log.previous_end, log.unbroken) = (last.map(|last| last.end), true);
+    (log.previous_end, log.unbroken, log.isr_replaced) = (last.map(|last| last.end), true, false);
     if last.is_none_or(|last| last.epoch != sample.epoch) {
         log.epoch_ends.clear();
     }
@@ -172,8 +165,16 @@ fn remember_replicas(log: &mut LogMemory, partition: &Partition, degraded: bool)
     if !(degraded && partition.replicas.iter().all(|replica| log.replicas.contains(replica))) {
         log.replicas.clone_from(&partition.replicas);
     }
-    if !partition.isr.is_empty() {
-        log.isr.clone_from(&partition.isr);
+    remember_isr(log, &partition.isr, partition.leader);
+}
+
+/// The election can be seen polls before the cut that it caused, so it is latched.
+fn remember_isr(log: &mut LogMemory, isr: &Vec<BrokerId>, leader: Option<BrokerId>) {
+    let is_outside = |id: &BrokerId| !log.isr.is_empty() && !log.isr.contains(id);
+    log.isr_replaced |=
+        leader.as_ref().is_some_and(is_outside) || (!isr.is_empty() && isr.iter().all(is_outside));
+    if !isr.is_empty() {
+        log.isr.clone_from(isr);
     }
 }
 
@@ -200,16 +201,16 @@ fn observe_outage(snapshot: &Snapshot, memory: &mut Memory) {
             // A cluster that has moved to KRaft leaves old state behind.
             if !stored.isr.is_empty() && stored.epoch >= log.last.and_then(|last| last.epoch) {
                 log.replicas.clone_from(&stored.replicas);
-                log.isr.clone_from(&stored.isr);
+                remember_isr(log, &stored.isr, None);
             }
         }
     }
 }
 
 impl LogMemory {
-    /// The truncation, if it was noticed after `time`.
+    /// The truncation, if it was noticed after `time`. A group with no such time is newer than any cut.
     pub(super) fn cut_since(&self, time: Option<Timestamp>) -> Option<Cut> {
-        self.cut.filter(|(_, noticed)| Some(*noticed) > time).map(|(cut, _)| cut)
+        self.cut.filter(|(_, noticed)| time.is_some_and(|time| *noticed > time)).map(|(cut, _)| cut)
     }
 
     /// Where `epoch` ended, if that was asked under the partition's present epoch.

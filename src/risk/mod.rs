@@ -3,6 +3,7 @@
 //! A poll takes four steps: [`wanted`] until it asks nothing more, [`observe`], a [`TimeSearch`],
 //! and [`report`].
 
+mod cap;
 mod concerns;
 mod detect;
 mod divergence;
@@ -16,6 +17,7 @@ mod progress;
 mod range;
 mod report;
 mod retention;
+mod retries;
 mod search;
 #[cfg(test)]
 pub mod tests;
@@ -25,7 +27,9 @@ pub use follow_up::wanted;
 pub use report::report;
 pub use search::TimeSearch;
 
-use crate::model::{ClusterSettings, Event, Findings, Ledger, Memory, PolicyRule, Snapshot, Span, Timestamp};
+use crate::model::{
+    ClusterSettings, Event, Findings, Ledger, Memory, PolicyRule, Shard, Snapshot, Span, Timestamp,
+};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -35,6 +39,8 @@ pub struct Settings {
     /// Stands in where a broker does not tell its offset retention.
     pub offsets_retention: Option<Span>,
     pub policies: Vec<PolicyRule>,
+    pub shard: Shard,
+    pub max_groups: usize,
 }
 
 impl From<&ClusterSettings> for Settings {
@@ -45,6 +51,8 @@ impl From<&ClusterSettings> for Settings {
             check_markers: cluster.poll.check_markers,
             offsets_retention: cluster.offsets_retention.map(Span::from),
             policies: cluster.policies.clone(),
+            shard: cluster.shard,
+            max_groups: cluster.max_groups,
         }
     }
 }

@@ -19,7 +19,9 @@ pub struct Activity {
     pub running_since: Option<Timestamp>,
     pub window: Span,
     /// `assign()` clients run without being members.
-    runs_unseen: bool,
+    pub runs_unseen: bool,
+    /// When it last rebalanced, or its coordinator moved.
+    pub disturbed_at: Option<Timestamp>,
     active: Option<Observed>,
     interval: Span,
     now: Timestamp,
@@ -44,8 +46,15 @@ impl Activity {
             .and_then(|known| known.running_since)
             .filter(|_| last_seen.is_some_and(|at| now - at <= window));
         let had_members =
-            known.is_some_and(|known| known.running_since.is_some() && last_seen == known.read_at);
+            known.is_some_and(|known| known.running_since.is_some() && last_seen >= known.read_at);
+        let is_disturbed = known.is_some_and(|known| {
+            let is_steady = group.membership.as_ref().is_ok_and(|found| {
+                Some(found.members) == known.members && (found.members == 0 || found.is_stable())
+            });
+            !is_steady || known.assessed_at.is_none_or(|at| now - at > inputs.settings.interval.scaled(1.5))
+        });
         Self {
+            disturbed_at: is_disturbed.then_some(now).or(known.and_then(|known| known.disturbed_at)),
             has_members,
             kept_members: had_members && has_members == Some(true),
             running_since: continued.or((has_members == Some(true)).then_some(now)),
@@ -55,6 +64,11 @@ impl Activity {
             interval: inputs.settings.interval,
             now,
         }
+    }
+
+    /// Whether it could be seen not to run, in this poll or the last.
+    pub fn was_seen_stopped(&self) -> bool {
+        !self.kept_members && !self.runs_unseen && self.has_members.is_some()
     }
 
     /// The first status that holds; nothing while a partition's end is unknown.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::retention::Position;
-use super::{Settings, concerns, hazards, range};
+use super::{Settings, cap, concerns, hazards, range};
 use crate::model::{
     Basis, Cause, CommitMemory, Cycle, Divergence, Group, GroupKey, GroupReport, GroupStatus, Incident,
     Known, Memory, Offset, PartitionId, PartitionReport, Policy, PositionMemory, PositionReport, Report,
@@ -17,19 +17,22 @@ pub fn report(snapshot: &Snapshot, memory: &Memory, settings: &Settings, now: Ti
     let keys: BTreeSet<&GroupKey> = memory.groups.keys().chain(memory.incidents.keys()).collect();
     let mut report = Report {
         at: now,
+        shard: settings.shard,
         cluster: snapshot.kafka.clone(),
         configs: Arc::clone(&snapshot.configs),
         groups: keys.into_iter().map(|key| reporter.group(key)).collect(),
         hazards: snapshot
             .kafka
             .as_ref()
-            .map(|cycle| hazards::find(cycle, &snapshot.configs))
+            .filter(|_| settings.shard.is_first())
+            .map(|cycle| hazards::find(cycle, &snapshot.configs, settings.offsets_retention))
             .unwrap_or_default(),
         incident_totals: memory.incident_totals.clone(),
         ..Report::default()
     };
     reporter.add_logs(&mut report);
     report.concerns = concerns::find(&report);
+    cap::apply(&mut report, settings.max_groups);
     report
 }
 
@@ -44,18 +47,25 @@ impl Reporter<'_> {
     fn add_logs(&self, report: &mut Report) {
         let cycle = self.snapshot.kafka.as_deref();
         report.out_of_sync = cycle.iter().flat_map(|cycle| cycle.brokers.keys()).map(|id| (*id, 0)).collect();
-        for (name, known) in self.memory.logs.iter().filter(|(_, known)| known.missing_since.is_none()) {
+        for (name, known) in &self.memory.logs {
             let topic = cycle.and_then(|cycle| cycle.topics.get(name));
+            if known.missing_since.is_some() && topic.is_none() {
+                continue;
+            }
+            let is_ours = self.settings.shard.has_topic(name);
             for (index, log) in known.partitions.iter().enumerate() {
                 let at = || TopicPartition::new(name, PartitionId::from_index(index));
-                report.log_incidents.extend(log.incidents.iter().map(|incident| (at(), *incident)));
+                report
+                    .log_incidents
+                    .extend(log.incidents.iter().filter(|_| is_ours).map(|incident| (at(), *incident)));
                 for replica in &log.replicas {
                     *report.out_of_sync.entry(*replica).or_default() +=
                         usize::from(!log.isr.contains(replica));
                 }
-                if topic
-                    .and_then(|topic| topic.partitions.get(index))
-                    .is_none_or(|partition| partition.leader.is_none())
+                if is_ours
+                    && topic
+                        .and_then(|topic| topic.partitions.get(index))
+                        .is_none_or(|partition| partition.leader.is_none())
                 {
                     report.offline.push((at(), log.isr.clone()));
                 }
@@ -108,6 +118,8 @@ impl Reporter<'_> {
         };
         GroupReport {
             key: key.clone(),
+            unreadable: reading.err().filter(|_| known.is_some()),
+            is_exported: true,
             status: group.and_then(status),
             offsets_retention: known.and_then(|known| known.retention),
             policy: Policy::of(&key.name, &self.settings.policies),
@@ -124,7 +136,8 @@ impl Reporter<'_> {
         let sized = self.snapshot.kafka.as_ref().and_then(|kafka| kafka.topics.get(topic));
         let (logs, config) = (self.memory.logs.get(topic), self.snapshot.configs.topic(topic));
         let owners = group.membership.as_ref().ok().map(|found| found.owners.get(topic));
-        let mut downtime = Ok(None);
+        // Without a commit, the consumer's reset policy decides.
+        let mut downtime = if position.commits.is_empty() { Err(Unknown::OutOfRange) } else { Ok(None) };
         let describe = |known: &CommitMemory| {
             let id = known.commit.partition;
             let partition: Known<_> = partitions.and_then(|all| all.get(id.index())).ok_or(missing);
@@ -178,8 +191,7 @@ impl Reporter<'_> {
 
     /// From the offsets before an open incident, where there is one, and else from the commits.
     fn reset_cost(&self, topic: &str, commits: &[CommitMemory], incidents: &[Incident]) -> Option<ResetCost> {
-        let losses =
-            incidents.iter().filter(|incident| incident.is_open()).flat_map(|incident| &incident.losses);
+        let losses = incidents.iter().flat_map(Incident::open_losses);
         let saved: BTreeMap<PartitionId, Offset> =
             losses.map(|loss| (loss.partition, loss.resume_at())).collect();
         let current = commits.iter().map(|known| (known.commit.partition, known.commit.offset));

@@ -59,6 +59,13 @@ impl Position<'_> {
             // The next record may be written at once.
             None => self.config?.retention_time?,
         };
+        if self.config?.retention_bytes?.is_some() {
+            // Neither a size nor a rate that is unknown may pass for no limit.
+            if self.config?.tiered {
+                return Err(Unknown::Unsupported);
+            }
+            self.log.and_then(|log| log.write_rate).ok_or(Unknown::Pending)?;
+        }
         let from = oldest_unread.unwrap_or(self.end?);
         let by_size = self.size_limit()?.map(|limit| self.size_headroom_from(from, limit)).transpose()?;
         Ok([

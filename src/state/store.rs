@@ -20,6 +20,8 @@ pub struct Store {
     /// The lock is on the directory itself, so taking it needs no free space. A write that is under
     /// way shares it, so that it lasts as long as the write.
     lock: Option<Arc<File>>,
+    /// Where a damaged file goes, if the disk did not allow that at the start.
+    damaged: Option<PathBuf>,
     writing: Option<JoinHandle<io::Result<()>>>,
     health: Result<(), String>,
 }
@@ -46,24 +48,23 @@ impl Store {
     pub fn open(settings: &ClusterSettings, now: Timestamp) -> Result<Option<(Self, Memory)>, StateError> {
         let Some(directory) = directory(settings) else { return Ok(None) };
         let lock = match lock(&directory) {
-            Err(StateError::Io(_, error))
-                if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
-            {
-                None
-            }
+            Err(StateError::Io(_, error)) if is_unwritable(&error) => None,
             lock => Some(lock?),
         };
-        let path = directory.join(FILE);
+        let (path, mut damaged) = (directory.join(FILE), None);
         let memory = match file::read(&path) {
             Err(error @ StateError::Damaged(..)) => {
                 let aside = directory.join(format!("{FILE}.damaged-{now}"));
-                fs::rename(&path, &aside).map_err(|error| StateError::Io(path, error))?;
+                match fs::rename(&path, &aside) {
+                    Err(error) if is_unwritable(&error) => damaged = Some(aside.clone()),
+                    renamed => renamed.map_err(|error| StateError::Io(path, error))?,
+                }
                 tracing::warn!(%error, kept_as = ?aside, "starting without the saved state");
                 Memory::default()
             }
             read => read?,
         };
-        Ok(Some((Self { directory, lock, writing: None, health: Ok(()) }, memory)))
+        Ok(Some((Self { directory, lock, damaged, writing: None, health: Ok(()) }, memory)))
     }
 
     /// How the last finished save went.
@@ -79,7 +80,14 @@ impl Store {
         let locked = self.lock.clone().map_or_else(|| lock(&self.directory), Ok).map_err(io::Error::other);
         self.lock = locked.as_ref().ok().cloned();
         let (directory, bytes) = (self.directory.clone(), file::encode(memory));
-        self.writing = Some(tokio::task::spawn_blocking(move || write(&directory, &*locked?, &bytes?)));
+        let damaged = self.damaged.clone();
+        self.writing = Some(tokio::task::spawn_blocking(move || {
+            let handle = locked?;
+            if let Some(aside) = damaged.filter(|aside| !aside.exists()) {
+                fs::rename(directory.join(FILE), aside)?;
+            }
+            write(&directory, &handle, &bytes?)
+        }));
         true
     }
 
@@ -90,9 +98,14 @@ impl Store {
         let outcome = outcome.unwrap_or_else(|error| Err(error.into()));
         self.health =
             outcome.map_err(|error| format!("cannot save to {}: {error}", self.directory.display()));
+        self.damaged.take_if(|_| self.health.is_ok());
         self.writing = None;
         true
     }
+}
+
+fn is_unwritable(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::ReadOnlyFilesystem)
 }
 
 fn lock(directory: &Path) -> Result<Arc<File>, StateError> {

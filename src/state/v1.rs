@@ -105,6 +105,8 @@ struct Loss {
     before: Offset,
     offsets: i64,
     cut: Option<Cut>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    over: bool,
 }
 
 impl From<&Memory> for State {
@@ -150,7 +152,8 @@ impl From<State> for Memory {
             ..Self::default()
         };
         for Incident { group, storage, topic, kind, at, closed_at, losses } in state.incidents {
-            let load = |Loss { partition, commit, before, offsets, cut }| model::Loss {
+            let load = |Loss { partition, commit, before, offsets, cut, over }| model::Loss {
+                is_over: over,
                 partition,
                 commit,
                 before,
@@ -172,7 +175,8 @@ impl From<State> for Memory {
 }
 
 fn save_incident(key: &GroupKey, topic: &TopicName, incident: &model::Incident) -> Incident {
-    let save = |&model::Loss { partition, commit, before, offsets, cut }: &_| Loss {
+    let save = |&model::Loss { partition, commit, before, offsets, cut, is_over }: &_| Loss {
+        over: is_over,
         partition,
         commit,
         before,

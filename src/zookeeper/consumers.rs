@@ -7,7 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::session::{ReadError, Session};
 use crate::model::{
-    Commit, Commits, Filters, Group, GroupName, Membership, Offset, Owner, PartitionId, Protocol,
+    Commit, Commits, Filters, Group, GroupName, Membership, Offset, Owner, PartitionId, Protocol, Shard,
 };
 
 /// Together these bound the requests in flight.
@@ -20,14 +20,20 @@ pub struct ZookeeperGroups {
     pub bad_nodes: u64,
 }
 
-pub async fn read_groups(session: &Session, filters: &Filters) -> Result<ZookeeperGroups, ReadError> {
+pub async fn read_groups(
+    session: &Session,
+    filters: &Filters,
+    shard: Shard,
+) -> Result<ZookeeperGroups, ReadError> {
     let reader = &GroupReader { session, filters, bad_nodes: Cell::new(0) };
     let names = session.children("/consumers").await?;
-    let groups = stream::iter(names.iter().filter(|name| filters.groups.keeps(name)))
-        .map(async |name| Ok((name.as_str().into(), reader.group(name).await?)))
-        .buffer_unordered(GROUPS_AT_ONCE)
-        .try_collect()
-        .await?;
+    let groups = stream::iter(
+        names.iter().filter(|name| filters.groups.keeps(name) && shard.has_group(&name.as_str().into())),
+    )
+    .map(async |name| Ok((name.as_str().into(), reader.group(name).await?)))
+    .buffer_unordered(GROUPS_AT_ONCE)
+    .try_collect()
+    .await?;
     Ok(ZookeeperGroups { groups, bad_nodes: reader.bad_nodes.get() })
 }
 

@@ -16,6 +16,8 @@ fn a_reset_between_two_polls_is_caught(cluster: &Cluster) {
     cluster.create_topic("jump", 1, &[]);
     cluster.writer().write("jump", 0, 1000);
     cluster.commit("jump", "jump", &[(0, 100)]);
+    // A group without members counts as stopped only after its window, unless it has had some.
+    drop(cluster.join("jump", "classic", &["jump"]));
     let exporter = Exporter::start_on(cluster, "jump", &["--poll.interval=3s"]);
     exporter.expect(&["_reset_replay_offsets == 100", "_reset_skip_offsets == 900"]);
     exporter.after_polls(1);

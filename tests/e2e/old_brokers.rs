@@ -50,11 +50,17 @@ fn what_a_version_cannot_give_is_absent(version: &'static str) {
     let deadline = scrape.value("_offset_expiry_timestamp_seconds g=simple");
     wait_until("every source", || exporter.scrape().sum("offsetwatch_source_up") == 6.0);
 
+    assert!((deadline - scrape.value("_last_commit_timestamp_seconds g=simple") - 60.0).abs() < 0.1);
+    // 0.8.2 sweeps every ten minutes, whatever its setting.
+    if !cluster.at_least([0, 9]) {
+        return;
+    }
+
     // Up to 2.0, being a member is no protection.
     let expired = [
         "_incident_open g=simple kind=expired == 1",
         "_incident_offsets g=simple == 4",
-        &from([0, 9], "_incident_open g=idle"),
+        "_incident_open g=idle == 1",
     ];
     let noticed = exporter.expect(&expired).value("_incident_timestamp_seconds g=simple");
     assert!((deadline..deadline + 15.0).contains(&noticed), "{deadline} predicted, noticed at {noticed}");

@@ -93,7 +93,8 @@ struct Verdict<'a> {
     group: &'a GroupReport,
     /// The first loss among the topics where it is known.
     first_loss: Option<(Span, Cause, &'a TopicName)>,
-    unknown_on: Option<&'a TopicName>,
+    /// The first topic of which it cannot be told, and why.
+    unknown_on: Option<(&'a TopicName, &'static str)>,
 }
 
 impl<'a> Verdict<'a> {
@@ -110,16 +111,28 @@ impl<'a> Verdict<'a> {
                     position.safe_downtime.ok()?.map(|(time, cause)| (time, cause, &position.topic))
                 })
                 .min(),
-            unknown_on: read()
-                .find(|position| position.safe_downtime.is_err())
-                .map(|position| &position.topic),
+            unknown_on: read().find_map(|position| {
+                let is_read_whole = position.owned.is_some_and(|owned| owned > 0);
+                let reason = match position.safe_downtime {
+                    _ if is_read_whole && position.uncommitted > Some(0) => {
+                        "partitions without a commit start where auto.offset.reset says,"
+                    }
+                    Err(_) => "its expiry or retention cannot be told",
+                    Ok(_) => return None,
+                };
+                Some((&position.topic, reason))
+            }),
         }
+    }
+
+    fn has_no_commits(&self) -> bool {
+        self.group.topics.iter().all(|position| position.partitions.is_empty())
     }
 
     fn severity(&self, downtime: Span) -> Option<Severity> {
         match self.first_loss {
             Some((time, ..)) if time <= downtime => Some(Severity::Critical),
-            _ => self.unknown_on.map(|_| Severity::Unknown),
+            _ => (self.unknown_on.is_some() || self.has_no_commits()).then_some(Severity::Unknown),
         }
     }
 }
@@ -133,10 +146,8 @@ pub fn downtime(
     downtime: Span,
     named: bool,
 ) -> Outcome {
-    let asked = report.groups.iter().filter(|group| {
-        (named || group.policy.page) && group.topics.iter().any(|position| !position.partitions.is_empty())
-    });
-    let mut verdicts: Vec<Verdict<'_>> = asked.map(Verdict::of).collect();
+    let mut verdicts: Vec<Verdict<'_>> = report.groups.iter().map(Verdict::of).collect();
+    verdicts.retain(|verdict| named || (verdict.group.policy.page && !verdict.has_no_commits()));
     verdicts.sort_by_key(|verdict| {
         (std::cmp::Reverse(verdict.severity(downtime)), verdict.first_loss.is_none(), verdict.first_loss)
     });
@@ -158,9 +169,8 @@ pub fn downtime(
                 };
                 format!("after {}, {loss} on topic {}", words::span(time), quoted(topic))
             }
-            (None, Some(topic)) => {
-                format!("its expiry or retention on topic {} cannot be told", quoted(topic))
-            }
+            (None, Some((topic, reason))) => format!("{reason} on topic {}", quoted(topic)),
+            (None, None) if verdict.has_no_commits() => "no commit of it could be read".into(),
             (None, None) => "nothing limits it".into(),
         };
         entry(&mut text, answer, &format!("group {}: {reason}", quoted(&verdict.group.key.name)), []);
@@ -170,7 +180,7 @@ pub fn downtime(
             "answer": answer,
             "safe_downtime_seconds": first_loss.map(|(time, ..)| time.as_seconds()),
             "cause": first_loss.map(|(_, cause, _)| cause),
-            "topic": first_loss.map(|(.., topic)| topic).or(verdict.unknown_on),
+            "topic": first_loss.map(|(.., topic)| topic).or(verdict.unknown_on.map(|(topic, _)| topic)),
         }));
     }
     unknowns.iter().for_each(|unknown| entry(&mut text, "unknown", unknown, []));

@@ -29,6 +29,10 @@ pub fn list(report: &Report, request: &Request<'_>) -> Listing {
     };
     let mut listing = Listing::default();
     for group in report.groups.iter().filter(|group| group.key.storage == storage) {
+        if let Some(reason) = group.unreadable.filter(|_| !request.before_incident && group.topics.is_empty())
+        {
+            listing.errors.push(format!("group {}: {}", quoted(&group.key.name), reason.explain()));
+        }
         for position in &group.topics {
             let place = format!("group {}, topic {}", quoted(&group.key.name), quoted(&position.topic));
             let offsets = match request.before_incident {
@@ -75,7 +79,7 @@ fn current(position: &PositionReport, place: &str, errors: &mut Vec<String>) -> 
     })
 }
 
-/// The partitions that were struck, and no others: rewinding those would do new harm.
+/// The partitions that were struck and have not recovered. Rewinding others would do new harm.
 fn before_incident(
     report: &Report,
     position: &PositionReport,
@@ -99,6 +103,7 @@ fn before_incident(
         .iter()
         .filter(|incident| incident.closed_at == latest.1)
         .flat_map(|incident| &incident.losses)
+        .filter(|loss| !(latest.0 && loss.is_over))
     {
         losses
             .entry(loss.partition)

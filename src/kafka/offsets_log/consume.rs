@@ -13,7 +13,10 @@ use rdkafka::{Message, TopicPartitionList};
 use super::apply::{apply, witness};
 use super::client;
 use super::decode::{Undecodable, decode};
-use crate::model::{Address, Filters, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset, PartitionId, Timestamp};
+use crate::model::{
+    Address, ClockReading, Filters, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset, PartitionId, Shard,
+    Timestamp,
+};
 
 /// How soon a request to stop, or a skipped transaction marker, is noticed.
 const TICK: Duration = Duration::from_millis(50);
@@ -23,9 +26,18 @@ const WARN_EVERY: Duration = Duration::from_secs(600);
 #[derive(Default)]
 pub struct Shared {
     pub ledger: Mutex<Ledger>,
+    /// For each partition, what its records tell of the broker's clock.
+    pub clocks: Mutex<Vec<PartitionClock>>,
     pub stop: AtomicBool,
     /// The last error that librdkafka retries by itself.
     pub complaint: Mutex<Option<String>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct PartitionClock {
+    /// An end that a poll read, and when that poll began. Records from there on are newer.
+    pub end: Option<(Offset, Instant)>,
+    pub reading: Option<ClockReading>,
 }
 
 /// The data under these locks is whole after every statement, so a panic does not spoil it.
@@ -38,6 +50,7 @@ pub struct Run {
     pub servers: Vec<Address>,
     pub legacy_release: Option<&'static str>,
     pub filters: Filters,
+    pub shard: Shard,
     /// For each partition, an offset that was readable before the run began.
     pub readable: Vec<Option<Offset>>,
     pub records: IntCounter,
@@ -49,9 +62,9 @@ impl Run {
     pub fn read(&self, shared: &Shared) -> KafkaResult<()> {
         let consumer = client::create(&self.kafka, &self.servers, self.legacy_release)?;
         let mut assignment = TopicPartitionList::new();
-        for index in 0..self.readable.len() {
-            let partition = PartitionId::from_index(index).0;
-            assignment.add_partition_offset(OFFSETS_TOPIC, partition, rdkafka::Offset::Beginning)?;
+        let partitions = (0..self.readable.len()).map(PartitionId::from_index);
+        for partition in partitions.filter(|id| self.shard.has_offsets_partition(*id)) {
+            assignment.add_partition_offset(OFFSETS_TOPIC, partition.0, rdkafka::Offset::Beginning)?;
         }
         consumer.assign(&assignment)?;
 
@@ -96,6 +109,11 @@ impl Run {
             },
         );
         let partition = PartitionId(message.partition()).index();
+        if let (Some(clock), Some(stamped)) = (lock(&shared.clocks).get_mut(partition), written_at)
+            && let Some((_, after)) = clock.end.take_if(|(end, _)| message.offset() >= end.0)
+        {
+            clock.reading = Some(ClockReading { stamped, after, before: Instant::now() });
+        }
         let mut ledger = lock(&shared.ledger);
         if let Some(record) = record {
             let is_news = ledger.partitions.get(partition).is_some_and(|position| position.replayed);

@@ -9,10 +9,10 @@ use prometheus::IntCounter;
 use rdkafka::error::KafkaResult;
 use uuid::Uuid;
 
-use super::consume::{Run, Shared, lock};
+use super::consume::{PartitionClock, Run, Shared, lock};
 use crate::model::{
-    Address, ClusterSettings, Cycle, Filters, Generation, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset,
-    Partition, TailPosition, Topic,
+    Address, ClockReading, ClusterSettings, Cycle, Filters, Generation, KafkaSettings, Ledger, OFFSETS_TOPIC,
+    Offset, Partition, Shard, TailPosition, Topic,
 };
 
 /// A partition that has readable records and does not advance for this long is stuck.
@@ -38,6 +38,7 @@ struct Running {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<KafkaResult<()>>>,
     topic_id: Option<Uuid>,
+    shard: Shard,
     /// Each partition's position at the last poll, and since when it has had work and not moved.
     watched: Vec<(Offset, Option<Instant>)>,
 }
@@ -61,8 +62,8 @@ impl Tail {
         }
     }
 
-    /// Starts, stops or restarts the tail to suit what a poll found.
-    pub fn steer(&mut self, cycle: &Cycle) {
+    /// Starts, stops or restarts the tail to suit what the poll that `began` then has found.
+    pub fn steer(&mut self, cycle: &Cycle, began: Instant) {
         // librdkafka's FindCoordinator would create the topic, so nothing may run without it.
         let Some(topic) = cycle.topics.get(OFFSETS_TOPIC) else {
             self.running = None;
@@ -88,6 +89,19 @@ impl Tail {
             self.last_start = Some(Instant::now());
             self.running = self.start(cycle, topic);
         }
+        if let Some(running) = &self.running {
+            for (clock, partition) in lock(&running.shared.clocks).iter_mut().zip(&topic.partitions) {
+                clock.end = partition.end.ok().map(|end| (end, began));
+            }
+        }
+    }
+
+    /// The newest reading of each partition's broker's clock.
+    pub fn clock_readings(&self) -> Vec<ClockReading> {
+        let of_run = |running: &Running| {
+            lock(&running.shared.clocks).iter().filter_map(|clock| clock.reading).collect()
+        };
+        self.running.as_ref().map(of_run).unwrap_or_default()
     }
 
     fn start(&self, cycle: &Cycle, topic: &Topic) -> Option<Running> {
@@ -98,12 +112,17 @@ impl Tail {
             servers,
             legacy_release: cycle.oldest_generation().and_then(Generation::legacy_release),
             filters: self.filters.clone(),
+            shard: cycle.shard,
             readable: topic.partitions.iter().map(|partition| partition.readable_end().ok()).collect(),
             records: self.records.clone(),
             undecodable: self.undecodable.clone(),
         };
         let shared = Arc::new(Shared::default());
-        lock(&shared.ledger).partitions = vec![TailPosition::default(); topic.partitions.len()];
+        // Of another shard's partition there is nothing to replay.
+        let position =
+            |(id, _)| TailPosition { next: Offset(0), replayed: !cycle.shard.has_offsets_partition(id) };
+        lock(&shared.ledger).partitions = topic.numbered().map(position).collect();
+        *lock(&shared.clocks) = vec![PartitionClock::default(); topic.partitions.len()];
         let for_thread = Arc::clone(&shared);
         let thread = std::thread::Builder::new()
             .name("offsets-log".into())
@@ -111,7 +130,7 @@ impl Tail {
             .inspect_err(|error| tracing::error!(%error, "cannot start a thread for the offsets topic"))
             .ok()?;
         let watched = vec![(Offset(0), None); topic.partitions.len()];
-        Some(Running { shared, thread: Some(thread), topic_id: topic.id, watched })
+        Some(Running { shared, thread: Some(thread), topic_id: topic.id, shard: cycle.shard, watched })
     }
 
     /// Waits until the tail has read what the cycle saw, or `patience` is spent.
@@ -129,17 +148,11 @@ impl Tail {
     pub fn lag(&self, cycle: &Cycle) -> Option<i64> {
         let topic = cycle.topics.get(OFFSETS_TOPIC)?;
         self.with_ledger(|ledger| {
-            let left = |(partition, position): (&Partition, &TailPosition)| {
-                Some(partition.end.ok()?.past(position.next.max(partition.start.unwrap_or_default())))
+            let left = |((id, partition), position): ((_, &Partition), &TailPosition)| {
+                let end = partition.end.ok().filter(|_| cycle.shard.has_offsets_partition(id))?;
+                Some(end.past(position.next.max(partition.start.unwrap_or_default())))
             };
-            Some(
-                topic
-                    .partitions
-                    .iter()
-                    .zip(&ledger?.partitions)
-                    .filter_map(left)
-                    .fold(0, i64::saturating_add),
-            )
+            Some(topic.numbered().zip(&ledger?.partitions).filter_map(left).fold(0, i64::saturating_add))
         })
     }
 
@@ -153,7 +166,8 @@ impl Tail {
             };
         };
         let running = self.running.as_ref().ok_or("waiting to replay the topic")?;
-        if let Some(reason) = topic.partitions.iter().find_map(|partition| partition.end.err()) {
+        let mut ours = topic.numbered().filter(|(id, _)| cycle.shard.has_offsets_partition(*id));
+        if let Some(reason) = ours.find_map(|(_, partition)| partition.end.err()) {
             return Err(format!("a partition cannot be read: {}", reason.explain()));
         }
         if self.lag(cycle) == Some(0) {
@@ -199,7 +213,8 @@ impl Running {
             if partition.end.is_ok_and(|end| end < *before) {
                 return Some(format!("partition {id} was truncated"));
             }
-            let has_work = partition.readable_end().is_ok_and(|end| end > position.next);
+            let has_work = self.shard.has_offsets_partition(id)
+                && partition.readable_end().is_ok_and(|end| end > position.next);
             if !has_work || position.next != *before {
                 *idle_since = None;
             } else if idle_since.get_or_insert_with(Instant::now).elapsed() >= STUCK_AFTER {
@@ -223,7 +238,13 @@ mod tests {
     fn running_at(next: i64) -> Running {
         let shared = Arc::new(Shared::default());
         lock(&shared.ledger).partitions = vec![TailPosition { next: Offset(next), replayed: true }];
-        Running { shared, thread: None, topic_id: None, watched: vec![(Offset(0), None)] }
+        Running {
+            shared,
+            thread: None,
+            topic_id: None,
+            shard: Shard::default(),
+            watched: vec![(Offset(0), None)],
+        }
     }
 
     #[test]

@@ -10,7 +10,8 @@ const PARTITION: &[&str] = &["partition", "topic"];
 pub const FAMILIES: &[Family] = &[
     Family::gauge("kafka_brokers", &[], "Brokers in the metadata, reachable or not.", |view, out| {
         out.put_some(&[], view.report.cluster.as_ref().map(|cycle| cycle.brokers.len()));
-    }),
+    })
+    .cluster_wide(),
     Family::gauge(
         "kafka_broker_info",
         &["address", "id"],
@@ -20,7 +21,8 @@ pub const FAMILIES: &[Family] = &[
                 out.put(&[broker.address.to_string().as_str().into(), (*id).into()], true);
             }
         },
-    ),
+    )
+    .cluster_wide(),
     Family::gauge(
         "kafka_broker_offsets_retention_seconds",
         &["id"],
@@ -31,7 +33,8 @@ pub const FAMILIES: &[Family] = &[
                 out.put_some(&[(*id).into()], retention.ok().flatten());
             }
         },
-    ),
+    )
+    .cluster_wide(),
     Family::gauge(
         "kafka_topic_partitions",
         TOPIC,
@@ -153,16 +156,36 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     ),
-    Family::gauge("kafka_topic_partition_unstable_offsets", PARTITION, "Offsets between the last stable offset and the end, held back by an open transaction. Only while above 0.",
-        |view, out| each_partition(view, out, |partition| Some(partition.end.ok()?.past(partition.stable.ok()?)).filter(|gap| *gap > 0))),
-    Family::gauge("kafka_broker_out_of_sync_partitions", &["id"], "Partitions whose last known ISR lacks the broker. While every broker is down, one above 0 must not start first.",
-        |view, out| view.report.out_of_sync.iter().for_each(|(id, count)| out.put(&[(*id).into()], *count))).lasting(),
-    Family::gauge("kafka_offsets_topic_size_bytes", &["partition"], "The size of a partition of __consumer_offsets on its leader.", |view, out| {
-        let topic = view.report.cluster.as_ref().and_then(|cycle| cycle.topics.get(OFFSETS_TOPIC));
-        for (id, partition) in topic.iter().flat_map(|topic| topic.numbered()) {
-            out.put_some(&[id.into()], partition.size.ok());
-        }
-    }),
+    Family::gauge(
+        "kafka_topic_partition_unstable_offsets",
+        PARTITION,
+        "Offsets between the last stable offset and the end, held back by an open transaction. Only while above 0.",
+        |view, out| {
+            each_partition(view, out, |partition| {
+                Some(partition.end.ok()?.past(partition.stable.ok()?)).filter(|gap| *gap > 0)
+            });
+        },
+    ),
+    Family::gauge(
+        "kafka_broker_out_of_sync_partitions",
+        &["id"],
+        "Partitions whose last known ISR lacks the broker. While every broker is down, one above 0 must not start first.",
+        |view, out| view.report.out_of_sync.iter().for_each(|(id, count)| out.put(&[(*id).into()], *count)),
+    )
+    .lasting()
+    .cluster_wide(),
+    Family::gauge(
+        "kafka_offsets_topic_size_bytes",
+        &["partition"],
+        "The size of a partition of __consumer_offsets on its leader.",
+        |view, out| {
+            let topic = view.report.cluster.as_ref().and_then(|cycle| cycle.topics.get(OFFSETS_TOPIC));
+            for (id, partition) in topic.iter().flat_map(|topic| topic.numbered()) {
+                out.put_some(&[id.into()], partition.size.ok());
+            }
+        },
+    )
+    .cluster_wide(),
 ];
 
 fn each_config<V: Into<Value>>(

@@ -42,4 +42,28 @@ pub const FAMILIES: &[Family] = &[
             out.put_some(&[], view.report.tail_lag);
         },
     ),
+    Family::gauge(
+        "offsetwatch_clock_skew_seconds",
+        &[],
+        "How far this machine's clock is ahead of the brokers', whose time is then used instead. 0 while it is trusted.",
+        |view, out| out.put(&[], view.report.clock_skew),
+    ),
+    Family::gauge(
+        "offsetwatch_dropped_groups",
+        &[],
+        "Groups that have no series because of metrics.max-groups.",
+        |view, out| out.put(&[], view.report.groups.len() - view.groups().count()),
+    )
+    .lasting(),
+    Family::gauge(
+        "offsetwatch_shards",
+        &["shard"],
+        "The number of shards, with this one's index. Absent without sharding.",
+        |view, out| {
+            if let Some((index, count)) = view.report.shard.place() {
+                out.put(&[index.to_string().as_str().into()], count);
+            }
+        },
+    )
+    .lasting(),
 ];

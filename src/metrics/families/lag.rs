@@ -142,7 +142,7 @@ fn each_topic<V: Into<Value>>(
 }
 
 fn members(view: &View<'_>, out: &mut Samples<'_>, storage: Storage) {
-    for group in view.report.groups.iter().filter(|group| group.key.storage == storage) {
+    for group in view.groups().filter(|group| group.key.storage == storage) {
         out.put_some(&[(&group.key.name).into()], group.status.as_ref().map(|status| status.members));
     }
 }

@@ -18,8 +18,13 @@ pub const SECTIONS: &[(&str, &[Family])] = &[
 ];
 
 impl<'a> View<'a> {
+    /// The groups within the cap.
+    fn groups(&self) -> impl Iterator<Item = &'a GroupReport> + use<'a> {
+        self.report.groups.iter().filter(|group| group.is_exported)
+    }
+
     /// Every group on every topic.
     fn positions(&self) -> impl Iterator<Item = (&'a GroupReport, &'a PositionReport)> + use<'a> {
-        self.report.groups.iter().flat_map(|group| group.topics.iter().map(move |position| (group, position)))
+        self.groups().flat_map(|group| group.topics.iter().map(move |position| (group, position)))
     }
 }

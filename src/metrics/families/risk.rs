@@ -148,7 +148,7 @@ pub const FAMILIES: &[Family] = &[
         &["consumergroup", "storage?", "page", "team?"],
         "Always 1. Whether the group may page, and whom.",
         |view, out| {
-            for GroupReport { key, policy, .. } in &view.report.groups {
+            for GroupReport { key, policy, .. } in view.groups() {
                 let page = if policy.page { "true" } else { "false" };
                 out.put(
                     &[(&key.name).into(), key.storage.into(), page.into(), policy.team.as_deref().into()],
@@ -177,7 +177,7 @@ pub const FAMILIES: &[Family] = &[
         &["consumergroup", "storage?", "state", "protocol", "coordinator?"],
         "Always 1. The group's state, its kind, and its coordinator's broker id.",
         |view, out| {
-            for GroupReport { key, status, .. } in &view.report.groups {
+            for GroupReport { key, status, .. } in view.groups() {
                 let Some(status) = status else { continue };
                 let (state, protocol) = (&*status.state, status.protocol.as_str());
                 out.put(
@@ -200,7 +200,7 @@ pub fn each_group<V: Into<Value>>(
     out: &mut Samples<'_>,
     value: impl Fn(&GroupReport) -> Option<V>,
 ) {
-    for group in &view.report.groups {
+    for group in view.groups() {
         out.put_some(&[(&group.key.name).into(), group.key.storage.into()], value(group));
     }
 }

@@ -1,15 +1,11 @@
-use proptest::collection::vec;
-use proptest::prelude::*;
-
 use super::world::*;
 use crate::model::IncidentKind::*;
 use crate::model::*;
-use crate::testing::seeded;
 
-const WINDOW: Span = Span::minutes(15);
+pub const WINDOW: Span = Span::minutes(15);
 
 /// Each incident of the first group: its kind, size, the offset to resume at, and whether it is open.
-fn incidents(world: &mut World) -> Vec<(IncidentKind, i64, i64, bool)> {
+pub fn incidents(world: &mut World) -> Vec<(IncidentKind, i64, i64, bool)> {
     let report = world.poll();
     let all = report.groups.iter().flat_map(|group| &group.topics).flat_map(|position| &position.incidents);
     all.map(|incident| {
@@ -18,7 +14,7 @@ fn incidents(world: &mut World) -> Vec<(IncidentKind, i64, i64, bool)> {
     .collect()
 }
 
-fn log_incidents(world: &World) -> Vec<(LogIncidentKind, i64)> {
+pub fn log_incidents(world: &World) -> Vec<(LogIncidentKind, i64)> {
     world
         .memory
         .log("t", PartitionId(0))
@@ -40,7 +36,7 @@ pub fn resting(records: usize, commit: i64) -> World {
 }
 
 impl World {
-    fn commit_with_epoch(&mut self, offset: i64, epoch: i32) {
+    pub fn commit_with_epoch(&mut self, offset: i64, epoch: i32) {
         self.commit_as(
             "g",
             Commit { partition: PartitionId(0), offset: Offset(offset), epoch: Some(Epoch(epoch)) },
@@ -173,6 +169,8 @@ fn the_expiry_of_a_topic_that_the_group_left_is_kept_but_not_open() {
 fn retention_then_a_reset_shows_what_is_lost_and_what_can_be_recovered() {
     for is_sampled in [true, false] {
         let mut world = resting(1000, 100);
+        world.wait(WINDOW);
+        world.poll();
         world.partition(0).start = Ok(Offset(150));
         if is_sampled {
             assert_eq!(incidents(&mut world), [(Overtaken, 50, 100, true)]);
@@ -363,93 +361,6 @@ fn incidents_of(report: &Report) -> Vec<Incident> {
         .collect()
 }
 
-/// What a healthy cluster does, at any moment of a poll.
-#[derive(Clone, Copy, Debug)]
-enum Step {
-    Write(usize),
-    /// The consumer reads this share of what is there, and commits.
-    Consume(f64),
-    /// Retention deletes this share of what has been committed.
-    Delete(f64),
-    /// A clean election. The new leader's high watermark may lag by this much.
-    Elect(i64),
-    Rebalance,
-    Wait(i64),
-}
-
-fn steps() -> impl Strategy<Value = Vec<Step>> {
-    let step = prop_oneof![
-        4 => (1..500_usize).prop_map(Step::Write),
-        4 => prop_oneof![0.0..1.0, Just(1.0)].prop_map(Step::Consume),
-        2 => prop_oneof![0.0..1.0, Just(1.0)].prop_map(Step::Delete),
-        2 => prop_oneof![Just(0), 0..50_i64].prop_map(Step::Elect),
-        1 => Just(Step::Rebalance),
-        1 => (0..5000_i64).prop_map(Step::Wait),
-    ];
-    vec(step, 0..4)
-}
-
-proptest! {
-    #![proptest_config(seeded())]
-
-    /// Each poll has four lists of steps: before its start is read, its commit, its end, and after.
-    #[test]
-    fn no_interleaving_of_reads_on_a_healthy_cluster_makes_an_incident(
-        polls in vec([steps(), steps(), steps(), steps()], 1..12),
-        has_epochs in any::<bool>(),
-        commits_epoch_0 in any::<bool>(),
-        tailed in any::<bool>(),
-    ) {
-        let mut world = if tailed { World::new(1).with_tail() } else { World::new(1) };
-        world.partition(0).epoch = has_epochs.then_some(Epoch(0));
-        world.members(Protocol::Classic, Some(&["t"]));
-        let (mut start, mut commit) = (0, 0);
-        world.commit(0, 0);
-        for phases in polls {
-            let (mut read_start, mut read_group, mut read_end, mut lagging) = (0, None, 0, 0);
-            let mut epoch_at_start = None;
-            for (phase, steps) in phases.iter().enumerate() {
-                for step in steps {
-                    let end = world.logs[0].len() as i64;
-                    match *step {
-                        Step::Write(count) => world.write(0, count),
-                        Step::Consume(share) => {
-                            commit += ((end - commit) as f64 * share) as i64;
-                            let epoch = world.epoch_ends.iter().filter(|end| **end < commit).count() as i32;
-                            match has_epochs {
-                                true => world.commit_with_epoch(commit, if commits_epoch_0 { 0 } else { epoch }),
-                                false => world.commit(0, commit),
-                            }
-                        }
-                        Step::Delete(share) => start += ((commit - start) as f64 * share) as i64,
-                        Step::Elect(behind) => {
-                            world.elect(end as usize);
-                            lagging = if has_epochs { 0 } else { behind };
-                        }
-                        Step::Rebalance => world.members(Protocol::Classic, Some(&["t"])),
-                        Step::Wait(millis) => world.wait(Span(millis)),
-                    }
-                }
-                match phase {
-                    0 => (read_start, epoch_at_start) = (start, world.partition(0).epoch),
-                    1 => read_group = Some(world.group().clone()),
-                    2 => read_end = (world.logs[0].len() as i64 - lagging).max(start),
-                    _ => {}
-                }
-            }
-            let real_group = std::mem::replace(world.group(), read_group.unwrap());
-            let partition = world.partition(0);
-            // A leader refuses a request that carries an older epoch.
-            let end = if partition.epoch == epoch_at_start { Ok(Offset(read_end)) } else { Err(Unknown::NoLeader) };
-            (partition.start, partition.end, partition.stable) = (Ok(Offset(read_start)), end, end);
-            let report = world.poll();
-            *world.group() = real_group;
-            prop_assert_eq!(&world.events, &[]);
-            prop_assert!(report.groups[0].topics[0].partitions[0].diverged_at.is_none());
-        }
-    }
-}
-
 #[test]
 fn a_broker_that_has_not_loaded_its_topics_deletes_none() {
     let mut world = resting(100, 100);
@@ -459,4 +370,77 @@ fn a_broker_that_has_not_loaded_its_topics_deletes_none() {
     assert_eq!(incidents(&mut world), [(Rewound, 50, 100, true)]);
     world.cycle.topics = topics;
     assert_eq!(incidents(&mut world), [(Rewound, 50, 100, true)]);
+}
+
+#[test]
+fn one_answer_that_lacks_the_topic_closes_nothing() {
+    let mut world = resting(100, 100);
+    world.commit(0, 50);
+    world.poll();
+    world.cycle.topics.remove("t");
+    assert_eq!(incidents(&mut world), [(Rewound, 50, 100, true)]);
+    assert_eq!(incidents(&mut world), [(Rewound, 50, 100, false)]);
+}
+
+#[test]
+fn a_reset_to_latest_polls_after_the_expiry_is_a_skip() {
+    let mut world = resting(1000, 700);
+    world.wait(OFFSETS_RETENTION);
+    world.delete_commits();
+    world.poll();
+    world.members(Protocol::Classic, Some(&["t"]));
+    world.poll();
+    world.commit(0, 1000);
+    assert_eq!(incidents(&mut world), [(Expired, 700, 700, false), (Skipped, 300, 700, true)]);
+}
+
+#[test]
+fn a_commit_replaced_unseen_after_its_deadline_is_logged() {
+    let mut world = resting(1000, 700);
+    world.wait(OFFSETS_RETENTION);
+    world.commit(0, 1000);
+    assert_eq!(incidents(&mut world), []);
+    assert!(matches!(&world.events[..], [Event::Vanished(_, _, commits)] if commits[0].1 == Offset(700)));
+}
+
+#[test]
+fn a_commit_that_advanced_just_before_the_cut_is_struck_where_it_stands() {
+    let mut world = resting(2000, 1900);
+    world.commit_with_epoch(1900, 0);
+    world.poll();
+    world.commit_with_epoch(2000, 0);
+    world.elect(1000);
+    world.write(0, 1500);
+    world.poll();
+    world.wait(WINDOW);
+    assert_eq!(incidents(&mut world), [(Diverged, 1000, 1000, true)]);
+}
+
+#[test]
+fn an_election_that_is_seen_before_its_cut_is_still_unclean() {
+    let mut world = resting(2000, 2000);
+    world.elect(1000);
+    world.partition(0).end = Err(Unknown::Unreachable);
+    world.poll();
+    world.append(0, []);
+    world.poll();
+    assert!(log_incidents(&world).contains(&(LogIncidentKind::UncleanElection, 1000)));
+}
+
+#[test]
+fn a_partition_that_recovered_leaves_the_chain_and_one_that_joins_is_told() {
+    let mut world = World::new(2);
+    for partition in 0..2 {
+        world.write(partition, 1000);
+        world.commit(partition as i32, 500);
+    }
+    world.poll();
+    for (partition, offset) in [(0, 100), (1, 100), (0, 900)] {
+        world.commit(partition, offset);
+        world.poll();
+    }
+    assert!(matches!(world.events[..], [Event::Opened(..), Event::Spread(..)]));
+    assert_eq!(world.position().reset, Some(ResetCost { replay: 900 + 500, skip: 100 + 500 }));
+    world.commit(0, 800);
+    assert_eq!(world.position().incidents[0].losses[0].resume_at(), Offset(900));
 }

@@ -2,7 +2,9 @@
 
 mod expiry;
 mod hazards;
+mod healthy;
 pub mod incidents;
+mod limits;
 mod progress;
 mod time;
 pub mod world;

@@ -80,6 +80,8 @@ impl World {
                 check_markers: true,
                 offsets_retention: None,
                 policies: Vec::new(),
+                shard: Shard::default(),
+                max_groups: 10_000,
             },
             memory: Memory::default(),
             logs: vec![Vec::new(); partitions],

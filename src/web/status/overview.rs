@@ -8,7 +8,7 @@ use maud::{Markup, html};
 
 use super::layout::{self, badge, cluster_name, group_name, time};
 use super::view::{Cluster, Parameters, View, link, page_of};
-use crate::model::{GroupReport, Hazard, PartitionReport, Progress, Severity, Spelled, words};
+use crate::model::{Basis, GroupReport, Hazard, PartitionReport, Progress, Severity, Spelled, words};
 use crate::web::Published;
 
 /// The rows of each list on the overview, and on a page of that list alone.
@@ -146,7 +146,7 @@ fn group_row(cluster: Cluster<'_>, group: &GroupReport) -> Markup {
             td { @if let Some(progress) = progress { (progress_badge(progress)) } }
             (cell(lag.map(|lag| lag.map(words::number))))
             (cell(time_lag.map(|lag| lag.map(words::span))))
-            td.number { @if let Some(at) = read().filter_map(|position| position.expiry().at).min() { (time(at)) } @else { span.faint { "–" } } }
+            td.number { @if let Some(at) = read().filter_map(|position| position.expiry().at).min() { (time(at)) } @else if read().any(|position| position.expiry().basis == Basis::Unknown) { span.faint { "unknown" } } @else { span.faint { "–" } } }
             (cell(downtime.map(|time| time.map(words::span))))
         }
     }
