@@ -3,10 +3,13 @@
 //! `docs/architecture.md` says how the modules fit together.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(fuzzing, no_main, allow(dead_code))]
 
 mod app;
 mod cli;
 mod config;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod kafka;
 mod metrics;
 mod model;

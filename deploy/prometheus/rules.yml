@@ -299,11 +299,18 @@ groups:
 
   - name: offsetwatch.cluster
     rules:
-      # Clusters that had an exporter in the last six hours, and that none can see now.
+      # Absent without sharding.
+      - record: offsetwatch:unseen_shards
+        expr: |
+          max without (instance, pod, shard) (offsetwatch_shards)
+          - count without (shard) (group without (instance, pod) (offsetwatch_shards and ignoring (shard) offsetwatch_up == 1))
+          > 0
+
+      # Clusters that had an exporter in the last six hours, and that none can see now, or not whole.
       - record: offsetwatch:unseen_cluster
         expr: |
           group without (instance, pod) (last_over_time(offsetwatch_up[6h]))
-          unless max without (instance, pod) (offsetwatch_up) == 1
+          unless (max without (instance, pod) (offsetwatch_up) == 1 unless offsetwatch:unseen_shards)
 
       - alert: KafkaPartitionsOffline
         expr: |
@@ -386,7 +393,12 @@ groups:
 
       - alert: OffsetwatchPartlyBlind
         expr: |
-          max without (instance, pod) (offsetwatch_source_up) == 0
+          (
+            max without (instance, pod) (offsetwatch_source_up) == 0
+            or min without (shard) (
+              max without (instance, pod) (offsetwatch_source_up * ignoring (source, shard) group_left (shard) offsetwatch_shards)
+            ) == 0
+          )
           unless ignoring (source) offsetwatch:unseen_cluster
         for: 30m
         keep_firing_for: 10m
@@ -408,3 +420,25 @@ groups:
           description: Offsets can expire and records can be lost without a page.
           action: Look at the target in Prometheus, and start the exporter if it is down.
           runbook: docs/runbooks/exporter.md#offsetwatchabsent
+
+      - alert: OffsetwatchShardMissing
+        expr: offsetwatch:unseen_shards
+        for: 5m
+        keep_firing_for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: Shards of offsetwatch are down or blind{{ with $labels.kafka_cluster }} on {{ . }}{{ end }}
+          description: Their groups can lose offsets and records without a page.
+          action: Find the index that offsetwatch_shards lacks, or whose offsetwatch_up is 0, and start or repair it.
+          runbook: docs/runbooks/exporter.md#offsetwatchshardmissing
+
+      - alert: OffsetwatchGroupsDropped
+        expr: max without (instance, pod) (offsetwatch_dropped_groups) > 0
+        for: 15m
+        keep_firing_for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: offsetwatch leaves groups out of its metrics{{ with $labels.kafka_cluster }} on {{ . }}{{ end }}
+          description: There are more than metrics.max-groups, so the least endangered have no series.
+          action: Find the flood on the status page, which has every group, and stop or exclude it.
+          runbook: docs/runbooks/exporter.md#offsetwatchgroupsdropped

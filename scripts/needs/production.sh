@@ -1,6 +1,5 @@
 # shellcheck shell=bash
-# Kerberos is a cargo feature, so the tests are built with all of them.
-set -- --all-features "$@"
+set -- --features kerberos "$@"
 need_kerberos
 if ! command -v krb5kdc >/dev/null || ! command -v kadmin.local >/dev/null; then
   need libverto-libev1 dpkg -s libverto-libev1

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 use tokio::time::MissedTickBehavior;
@@ -14,7 +14,7 @@ use tracing::Instrument;
 use super::serve::ServeError;
 use super::watcher::Watcher;
 use crate::metrics::{ClusterMetrics, Rendered};
-use crate::model::{ClusterSettings, Memory};
+use crate::model::{ClusterSettings, Memory, Report};
 use crate::state::StateError;
 use crate::web::ClusterFeed;
 
@@ -114,7 +114,15 @@ impl Running {
             .as_ref()
             .map_or_else(tracing::Span::none, |name| tracing::error_span!("cluster", cluster = name));
         let task = tokio::spawn(
-            watch_cluster(watcher, settings.clone(), metrics, publish, stopped).instrument(span),
+            watch_cluster(
+                watcher,
+                |watcher| watcher.look().boxed(),
+                settings.clone(),
+                metrics,
+                publish,
+                stopped,
+            )
+            .instrument(span),
         );
         Ok(Self { settings: settings.clone(), feed, stop, task })
     }
@@ -128,6 +136,7 @@ impl Running {
 
 async fn watch_cluster(
     mut watcher: Watcher,
+    mut look: impl FnMut(&mut Watcher) -> BoxFuture<'_, Report>,
     settings: ClusterSettings,
     metrics: ClusterMetrics,
     publish: watch::Sender<Arc<Rendered>>,
@@ -139,10 +148,11 @@ async fn watch_cluster(
         let poll = async {
             ticks.tick().await;
             let started = Instant::now();
-            let report = watcher.look().await;
+            let report = look(&mut watcher).await;
             publish.send_replace(Arc::new(tokio::task::block_in_place(|| {
                 Rendered::new(report, &settings, started)
             })));
+            metrics.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks() as f64);
             metrics.poll_duration.observe(started.elapsed().as_secs_f64());
         };
         let panicked = tokio::select! {
@@ -157,4 +167,38 @@ async fn watch_cluster(
     }
     watcher.stop().await;
     watcher
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::load;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_poller_that_panics_is_restarted_and_counted() {
+        let settings = load(&["--poll.interval=100ms"], &[]).unwrap().clusters.remove(0);
+        let metrics = ClusterMetrics::new(&settings).unwrap();
+        let watcher = Watcher::without_store(&settings, &metrics);
+        let first = Arc::new(Rendered::new(watcher.first_report(), &settings, Instant::now()));
+        let ((publish, mut latest), (stop, stopped)) = (watch::channel(first), oneshot::channel());
+        let mut looks = 0;
+        let task = tokio::spawn(watch_cluster(
+            watcher,
+            move |watcher| {
+                looks += 1;
+                let is_sound = looks > 2;
+                async move { if is_sound { watcher.first_report() } else { panic!("on purpose") } }.boxed()
+            },
+            settings,
+            metrics.clone(),
+            publish,
+            stopped,
+        ));
+
+        latest.changed().await.unwrap();
+
+        assert_eq!(metrics.poller_restarts.get(), 2);
+        drop(stop);
+        task.await.unwrap();
+    }
 }

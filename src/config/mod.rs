@@ -3,6 +3,8 @@
 mod build;
 mod file;
 pub mod flags;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod kafka_exporter;
 mod keys;
 pub mod parse;

@@ -2,6 +2,8 @@
 
 mod consumer_protocol;
 pub mod examine;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod offsets_log;
 mod reader;
 pub mod security;

@@ -35,6 +35,7 @@ catalogue! {
     POLL_DURATION = Metric::gauge("offsetwatch_poll_duration_seconds", &[], "How long polls take, from the first request to the published report.")
         .of_kind(Kind::Histogram);
     POLLER_RESTARTS = counter("offsetwatch_poller_restarts_total", &[], "Times that the poller panicked and was started again.");
+    TASKS = Metric::gauge("offsetwatch_tasks", &[], "Tasks alive in the pollers' runtime, which all clusters share.");
     REQUESTS = counter("offsetwatch_requests_total", &["api"], "Requests sent to brokers, not counting the tail's.");
     REQUEST_ERRORS = counter("offsetwatch_request_errors_total", &["api"], "Requests that failed as a whole: no connection, no answer in time, or a refusal.");
     TIME_LOOKUPS = counter("offsetwatch_time_lookups_total", &[], "Records looked up by timestamp.");
@@ -96,6 +97,7 @@ impl ProcessMetrics {
 pub struct ClusterMetrics {
     pub registry: Registry,
     pub poll_duration: Histogram,
+    pub tasks: Gauge,
     pub poller_restarts: IntCounter,
     pub time_lookups: IntCounter,
     pub tail_records: IntCounter,
@@ -124,6 +126,7 @@ impl ClusterMetrics {
         let duration = HistogramOpts::from(options(&POLL_DURATION)).buckets(POLL_BUCKETS.to_vec());
         Ok(Self {
             poll_duration: register(&registry, Histogram::with_opts(duration))?,
+            tasks: register(&registry, Gauge::with_opts(options(&TASKS)))?,
             poller_restarts: counter(&POLLER_RESTARTS)?,
             time_lookups: counter(&TIME_LOOKUPS)?,
             tail_records: counter(&TAIL_RECORDS)?,

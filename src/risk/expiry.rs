@@ -112,9 +112,13 @@ impl Expirer<'_> {
         }
         let Ok(Some(retention)) = self.retention else { return Expiry::unknown(rule) };
 
-        let committed = match record.map(|record| record.committed_at) {
-            Some(at) if is_current => Since { at, basis: Basis::Exact },
-            recorded => Since::observed(moved, recorded),
+        let committed = match record {
+            Some(record) if is_current => Since { at: record.committed_at, basis: Basis::Exact },
+            // A transaction's commit is stamped before polls can see it move.
+            Some(record) if record.offset == commit.offset => {
+                Since { at: record.committed_at, basis: Basis::LowerBound }
+            }
+            _ => Since::observed(moved, record.map(|record| record.committed_at)),
         };
         let (rule, since) = match rule {
             Rule::EmptySince => self.empty_since(committed, record.is_some() && is_current),

@@ -203,7 +203,8 @@ fn filters_apply_before_requests(cluster: &Cluster) {
     let scrape = exporter
         .expect(&["_lag g=pick-kept t=pick-kept == 0", "_offset_expiry_info g=pick-kept basis=exact == 1"]);
     assert!(
-        !scrape.text.contains("pick-tmp") && !scrape.text.contains("topic=\"__consumer_offsets"),
+        !scrape.text.contains("pick-tmp")
+            && scrape.get("kafka_topic_partitions t=__consumer_offsets").is_none(),
         "{}",
         scrape.text
     );

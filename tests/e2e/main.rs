@@ -14,6 +14,7 @@ mod production;
 mod prometheus;
 mod retention;
 mod rewind;
+mod shards;
 mod state;
 mod status_page;
 mod support;

@@ -25,7 +25,9 @@ secrets:
 extraArgs: []
 extraEnv: []
 
-# Each replica watches everything and has its own volume. The alerts do not double.
+# Processes that share a very large cluster. More than one needs Kubernetes 1.28.
+shards: 1
+# Of each shard. Every pod has its own volume, and the alerts do not double.
 replicas: 1
 
 persistence:

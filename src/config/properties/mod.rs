@@ -1,6 +1,6 @@
 //! A Java or librdkafka client's properties file, as settings.
 
-mod jaas;
+pub(super) mod jaas;
 mod names;
 #[cfg(test)]
 mod tests;
@@ -22,7 +22,11 @@ const PROTOCOL: &str = "security.protocol";
 
 /// `above` are the settings that beat the file's.
 pub fn read(path: &Path, above: &Values) -> Built<Values> {
-    let mut properties = read_bytes(path)
+    translate(path, read_bytes(path), above)
+}
+
+pub(super) fn translate(path: &Path, bytes: Result<Vec<u8>, String>, above: &Values) -> Built<Values> {
+    let mut properties = bytes
         .and_then(|bytes| entries(&bytes))
         .map_err(|problem| ConfigError(format!("kafka.properties {}: {problem}", path.display())))?;
     let has_providers = properties.contains_key("config.providers");

@@ -1,9 +1,9 @@
 //! The tail of `__consumer_offsets`. It adds what no API tells; lag never depends on it.
 
-mod apply;
+pub(super) mod apply;
 mod client;
 mod consume;
-mod decode;
+pub(super) mod decode;
 mod tail;
 
 pub use tail::Tail;

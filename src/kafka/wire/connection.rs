@@ -1,5 +1,7 @@
 //! One connection to one broker: framing, correlation and pipelining.
 
+#[cfg(any(test, fuzzing))]
+mod replay;
 mod sasl;
 
 use std::ops::RangeInclusive;

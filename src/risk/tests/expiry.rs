@@ -211,3 +211,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_commit_that_showed_only_when_its_transaction_ended_counts_from_its_stamp() {
+    let mut world = super::incidents::resting(10, 5);
+    let (stamped, earlier) = (world.now, world.group().clone());
+    world.commit(0, 7);
+    let later = std::mem::replace(world.group(), earlier);
+    world.poll();
+    *world.group() = later;
+    // The tail is held up by the next transaction.
+    world.cycle.topics.get_mut(OFFSETS_TOPIC).unwrap().partitions[0].end = Ok(Offset(1));
+    let expiry = world.position().expiry();
+    assert_eq!((expiry.at, expiry.basis), (Some(stamped + OFFSETS_RETENTION), Basis::LowerBound));
+}

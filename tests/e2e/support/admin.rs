@@ -1,6 +1,6 @@
 //! Staging a cluster with plain protocol requests, which can do what client libraries refuse to.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::net::TcpStream;
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, Str
 
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 
-use super::{Cluster, Znodes, eventually, offset_list};
+use super::{Cluster, Znodes, eventually, framed, offset_list, read_frame};
 
 pub fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.into()).into()
@@ -26,18 +26,18 @@ pub fn text<T: From<StrBytes>>(text: &str) -> T {
 
 /// Sends one request on a new connection.
 pub fn call<R: Request>(address: &str, version: i16, request: &R) -> Result<R::Response, String> {
+    call_on(&TcpStream::connect(address).map_err(|error| error.to_string())?, version, request)
+}
+
+pub fn call_on<R: Request>(mut stream: &TcpStream, version: i16, request: &R) -> Result<R::Response, String> {
     let mut frame = Vec::new();
     let header = RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
     header.with_client_id(Some(text("tests"))).encode(&mut frame, R::header_version(version)).unwrap();
     request.encode(&mut frame, version).unwrap();
-    let exchange = || {
-        let mut stream = TcpStream::connect(address)?;
+    let mut exchange = || {
         stream.set_read_timeout(Some(Duration::from_secs(30)))?;
-        stream.write_all(&[&(frame.len() as u32).to_be_bytes()[..], &frame].concat())?;
-        let mut length = [0; 4];
-        stream.read_exact(&mut length)?;
-        let mut reply = vec![0; u32::from_be_bytes(length) as usize];
-        stream.read_exact(&mut reply).map(|()| Bytes::from(reply))
+        stream.write_all(&framed(&frame))?;
+        read_frame(stream).map(Bytes::from)
     };
     let mut reply = exchange().map_err(|error| error.to_string())?;
     ResponseHeader::decode(&mut reply, R::Response::header_version(version)).unwrap();

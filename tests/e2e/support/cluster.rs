@@ -215,6 +215,13 @@ impl Cluster {
             Some(Process::spawn(java(self.version).arg("kafka.Kafka").arg(properties), &log));
     }
 
+    /// Adds a line to the broker's settings, for its next start.
+    pub fn configure(&self, id: usize, line: &str) {
+        let name = format!("broker-{id}.properties");
+        self.scratch
+            .write(&name, format!("{}\n{line}", std::fs::read_to_string(self.scratch.path(&name)).unwrap()));
+    }
+
     pub fn start_broker(&self, id: usize) {
         {
             let _starting = STARTING.take(1);
@@ -230,7 +237,9 @@ impl Cluster {
             let known = self.metadata_from(id)?.brokers;
             let joined = known.len() >= peers && known.iter().any(|broker| broker.node_id.0 as usize == id);
             // Until there is a topic, 0.8 tells of no brokers.
-            (joined || !self.at_least([0, 9])).then_some(()).ok_or(format!("{known:?}"))
+            let is_registered =
+                || Znodes::connect(&self.zookeeper()).children("/brokers/ids").contains(&id.to_string());
+            (joined || (!self.at_least([0, 9]) && is_registered())).then_some(()).ok_or(format!("{known:?}"))
         });
     }
 
@@ -244,6 +253,14 @@ impl Cluster {
 
     pub fn signal_broker(&self, id: usize, signal: Signal) {
         self.brokers[id].process.lock().unwrap().as_ref().unwrap().signal(signal);
+    }
+
+    #[allow(dead_code, reason = "for the benchmark")]
+    pub fn process_ids(&self) -> Vec<u32> {
+        self.brokers
+            .iter()
+            .filter_map(|node| node.process.lock().unwrap().as_ref().map(Process::id))
+            .collect()
     }
 
     pub fn kill_coordinator(&self) {

@@ -6,6 +6,7 @@ mod cluster;
 mod exporter;
 mod member;
 mod process;
+mod proxy;
 mod scrape;
 mod znodes;
 
@@ -17,6 +18,7 @@ pub use cluster::*;
 pub use exporter::*;
 pub use member::*;
 pub use process::*;
+pub use proxy::*;
 pub use scrape::*;
 pub use znodes::*;
 

@@ -39,6 +39,11 @@ impl Process {
         Self { reaper: reaper("kill -9 \"$1\"", &child.id().to_string()), child, log: log.into() }
     }
 
+    #[allow(dead_code, reason = "for the benchmark")]
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }

@@ -6,7 +6,7 @@ pub type Labels = BTreeMap<String, String>;
 
 pub struct Scrape {
     pub text: String,
-    samples: Vec<(String, Labels, f64)>,
+    pub samples: Vec<(String, Labels, f64)>,
 }
 
 impl Scrape {

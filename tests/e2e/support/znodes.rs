@@ -55,6 +55,10 @@ impl Znodes {
         self.acl = Acl::creator_all().clone();
     }
 
+    pub fn children(&self, path: &str) -> Vec<String> {
+        self.runtime.block_on(self.client.get_children(path, false)).unwrap()
+    }
+
     pub fn set(&self, path: &str, data: &str) {
         self.write(path, data, CreateMode::Persistent);
     }

@@ -1,19 +1,30 @@
 {{- $name := include "offsetwatch.name" . -}}
+{{- $isSharded := gt (int .Values.shards) 1 -}}
+{{- /* Sharded, each replica is a StatefulSet, and a pod's number is its shard. */ -}}
+{{- range $replica := until (ternary (int .Values.replicas) 1 $isSharded) }}
+{{- with $ }}
+---
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
-  name: {{ $name }}
+  name: {{ $replica | eq 0 | ternary $name (printf "%s-r%d" (trunc 48 $name) $replica) }}
   {{- include "offsetwatch.metadata" (list . dict) | nindent 2 }}
 spec:
   serviceName: {{ $name }}
-  replicas: {{ .Values.replicas }}
+  replicas: {{ ternary .Values.shards .Values.replicas $isSharded }}
   podManagementPolicy: Parallel
   selector:
     matchLabels: {{- include "offsetwatch.selector" . | nindent 6 }}
+      {{- if $replica }}
+      offsetwatch/replica: {{ quote $replica }}
+      {{- end }}
   template:
     metadata:
       labels:
         {{- include "offsetwatch.selector" . | nindent 8 }}
+        {{- if $replica }}
+        offsetwatch/replica: {{ quote $replica }}
+        {{- end }}
         {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations:
         checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
@@ -43,6 +54,11 @@ spec:
             - {name: OFFSETWATCH_CONFIG__FILE, value: /etc/offsetwatch/config/offsetwatch.yaml}
             - {name: OFFSETWATCH_STATE__DIR, value: /var/lib/offsetwatch}
             - {name: OFFSETWATCH_WEB__LISTEN_ADDRESS, value: ":9308"}
+            {{- if $isSharded }}
+            - {name: OFFSETWATCH_SHARD__COUNT, value: {{ quote .Values.shards }}}
+            - name: OFFSETWATCH_SHARD__INDEX
+              valueFrom: {fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}}
+            {{- end }}
             {{- with .Values.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- with .Values.secrets.env }}
           envFrom:
@@ -90,3 +106,5 @@ spec:
   {{- else }}
         - {name: state, emptyDir: {}}
   {{- end }}
+{{- end }}
+{{- end }}

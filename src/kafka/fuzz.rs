@@ -1,0 +1,47 @@
+//! Arbitrary bytes as a record of the offsets topic, and as a broker's reply.
+
+use super::consumer_protocol;
+use super::offsets_log::{apply, decode};
+use super::wire::*;
+use crate::model::{BrokerId, Epoch, Expected, Filters, Ledger, NameFilter, Offset, PartitionId, Topics};
+
+pub fn record(key_length: u8, bytes: &[u8]) {
+    _ = (consumer_protocol::subscription(bytes), consumer_protocol::assignment(bytes));
+    let (key, value) = bytes.split_at(bytes.len().min(key_length.into()));
+    let mut ledger = Ledger::default();
+    for value in [Some(value), None] {
+        if let Ok(Some(record)) = decode::decode(key, value, None) {
+            apply::witness(&mut ledger, &record, None);
+            apply::apply(&mut ledger, &Filters::default(), record, true);
+        }
+    }
+}
+
+pub fn reply(question: u8, newest_version: u8, body: &[u8]) {
+    fn ask(question: impl Question, mut connection: Connection) {
+        _ = futures_executor::block_on(question.ask(&mut connection));
+    }
+    fn target<T>(detail: T) -> Vec<Target<T>> {
+        vec![Target { topic: "t".into(), partition: PartitionId(0), leader_epoch: None, detail }]
+    }
+    let connection = Connection::replaying(body, (newest_version % 14).into());
+    let (groups, filter) = (vec!["g".into()], &NameFilter::default());
+    match question % 13 {
+        0 => ask(Metadata { filter }, connection),
+        1 => ask(ListGroups { filter }, connection),
+        2 => ask(DescribeClassicGroups(groups), connection),
+        3 => ask(DescribeConsumerGroups(groups), connection),
+        4 => ask(DescribeStreamsGroups(groups), connection),
+        5 => ask(ShareOffsets(groups), connection),
+        6 => ask(
+            FetchCommits { groups, likely_topics: &Expected::new(), topics: &Topics::new(), filter },
+            connection,
+        ),
+        7 => ask(ListOffsets(target(OffsetQuery::End)), connection),
+        8 => ask(EpochEnds(target(Epoch(0))), connection),
+        9 => ask(FirstUnread(target(Offset(0))), connection),
+        10 => ask(LogSizes(target(())), connection),
+        11 => ask(DescribeBroker(BrokerId(0)), connection),
+        _ => ask(DescribeTopics(vec!["t".into()]), connection),
+    }
+}
