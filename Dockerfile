@@ -9,7 +9,7 @@ RUN apt-get update \
 WORKDIR /source
 COPY . .
 ARG PROFILE=release
-RUN cargo install --locked --all-features --profile "$PROFILE" --path . --root /built
+RUN cargo install --locked --features kerberos --profile "$PROFILE" --path . --root /built
 
 FROM $RUN_BASE
 RUN apt-get update \
