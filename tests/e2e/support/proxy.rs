@@ -60,37 +60,32 @@ pub fn framed(body: &[u8]) -> Vec<u8> {
     [&(body.len() as u32).to_be_bytes(), body].concat()
 }
 
+/// Repeats `step` on a thread until it fails, and then closes both ends.
+fn pump(ends: Arc<[TcpStream; 2]>, step: impl Fn(&[TcpStream; 2]) -> io::Result<()> + Send + 'static) {
+    std::thread::spawn(move || {
+        while step(&ends).is_ok() {}
+        ends.iter().for_each(|end| _ = end.shutdown(Shutdown::Both));
+    });
+}
+
 fn relay(client: TcpStream, broker: TcpStream, fault: Arc<Mutex<Option<Fault>>>) {
     let ends = Arc::new([client, broker]);
     ends.iter().for_each(|end| end.set_nodelay(true).unwrap());
-    let pump = |ends: Arc<[TcpStream; 2]>,
-                mut step: Box<dyn FnMut(&[TcpStream; 2]) -> io::Result<()> + Send>| {
-        std::thread::spawn(move || {
-            while step(&ends).is_ok() {}
-            ends.iter().for_each(|end| _ = end.shutdown(Shutdown::Both));
-        });
-    };
     let (asked, requests) = mpsc::channel();
-    pump(
-        Arc::clone(&ends),
-        Box::new(move |[client, broker]| {
-            let request = read_frame(client)?;
-            let api = i16::from_be_bytes([request[0], request[1]]);
-            _ = asked
-                .send(Some(api).filter(|_| api != API_VERSIONS && request[10..].starts_with(b"offsetwatch")));
-            (&*broker).write_all(&framed(&request))
-        }),
-    );
-    pump(
-        ends,
-        Box::new(move |[client, broker]| {
-            let (reply, fault) = (read_frame(broker)?, *fault.lock().unwrap());
-            match requests.recv().map_err(io::Error::other)?.zip(fault) {
-                Some((api, fault)) => spoil(client, reply, api, fault),
-                None => (&*client).write_all(&framed(&reply)),
-            }
-        }),
-    );
+    pump(Arc::clone(&ends), move |[client, broker]| {
+        let request = read_frame(client)?;
+        let api = i16::from_be_bytes([request[0], request[1]]);
+        _ = asked
+            .send(Some(api).filter(|_| api != API_VERSIONS && request[10..].starts_with(b"offsetwatch")));
+        (&*broker).write_all(&framed(&request))
+    });
+    pump(ends, move |[client, broker]| {
+        let (reply, fault) = (read_frame(broker)?, *fault.lock().unwrap());
+        match requests.recv().map_err(io::Error::other)?.zip(fault) {
+            Some((api, fault)) => spoil(client, reply, api, fault),
+            None => (&*client).write_all(&framed(&reply)),
+        }
+    });
 }
 
 fn spoil(mut client: &TcpStream, mut reply: Vec<u8>, api: i16, fault: Fault) -> io::Result<()> {
