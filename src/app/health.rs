@@ -85,7 +85,7 @@ pub fn log_event(event: &Event) {
             tracing::warn!(
                 kind = incident.kind.as_str(),
                 topic = &*at.topic,
-                partition = at.partition.0,
+                partition = { at.partition.0 },
                 offsets = incident.offsets,
                 "incident"
             );

@@ -1,6 +1,8 @@
 //! What the offsets topic holds that no API tells. It has one entry per live key.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+use litemap::LiteMap;
 
 use super::{FastMap, GroupName, Offset, PartitionId, Timestamp, TopicName, TopicPartition};
 
@@ -31,7 +33,7 @@ pub struct TailPosition {
 
 #[derive(Clone, Debug, Default)]
 pub struct GroupLedger {
-    pub commits: FastMap<TopicName, BTreeMap<PartitionId, CommitRecord>>,
+    pub commits: FastMap<TopicName, LiteMap<PartitionId, CommitRecord>>,
     /// Commit records read since the replay ended.
     pub commits_seen: u64,
     pub classic: Option<ClassicRecord>,

@@ -107,7 +107,11 @@ impl TimeIndex {
                     (known.timestamp, known.learnt_at) = (mark.timestamp, now);
                 }
             }
-            Err(at) => self.marks.insert(at, mark),
+            Err(at) => {
+                // Doubling would leave a third of this memory unused, on every partition.
+                self.marks.reserve_exact(1);
+                self.marks.insert(at, mark);
+            }
         }
     }
 

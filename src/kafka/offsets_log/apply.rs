@@ -40,7 +40,7 @@ fn change(group: &mut GroupLedger, filters: &Filters, change: Change<'_>) {
             if let Some(commits) = group.commits.get_mut(topic) {
                 commits.insert(partition, record);
             } else if filters.topics.keeps(topic) {
-                group.commits.insert(topic.into(), [(partition, record)].into());
+                group.commits.insert(topic.into(), [(partition, record)].into_iter().collect());
             }
         }
         Change::Commit { topic, partition, record: None } => {

@@ -19,6 +19,11 @@ use crate::tls::Fingerprint;
 /// librdkafka asks for a token only when its own runs out, so it is told of no longer life.
 const LONGEST_TOKEN_LIFE: Duration = Duration::from_secs(60);
 
+/// A record takes four times its size in librdkafka's queue. A larger batch still comes whole.
+const FETCH_BYTES: &str = "262144";
+/// How long a broker may hold a fetch that is not full.
+const FETCH_WAIT: Duration = Duration::from_millis(500);
+
 pub struct Client {
     consumer: BaseConsumer<Context>,
     /// Of the files as they were when librdkafka was given their contents.
@@ -32,9 +37,15 @@ pub fn create(
     settings: &KafkaSettings,
     servers: &[Address],
     legacy_release: Option<&str>,
+    poll_interval: Duration,
 ) -> KafkaResult<Client> {
     let files = fingerprint(settings);
     let mut config = client_config(settings, servers);
+    // A fetch per commit costs both sides more than its records do. Gathering them delays a report
+    // by up to one wait, so it is done where that is small beside the interval.
+    if poll_interval >= FETCH_WAIT * 10 {
+        config.set("fetch.min.bytes", FETCH_BYTES);
+    }
     if let Some(release) = legacy_release {
         config.set("api.version.request", "false").set("broker.version.fallback", release);
     }
@@ -122,9 +133,12 @@ fn client_config(settings: &KafkaSettings, servers: &[Address]) -> ClientConfig 
         // A log that was cut under us must be replayed, not skipped over.
         .set("auto.offset.reset", "error")
         .set("queued.max.messages.kbytes", "4096")
-        .set("queued.min.messages", "10000")
-        .set("fetch.max.bytes", "1048576")
-        .set("fetch.queue.backoff.ms", "10")
+        .set("queued.min.messages", "4000")
+        .set("fetch.max.bytes", FETCH_BYTES)
+        // librdkafka refuses a fetch size below this.
+        .set("message.max.bytes", FETCH_BYTES)
+        .set("fetch.wait.max.ms", FETCH_WAIT.as_millis().to_string())
+        .set("fetch.queue.backoff.ms", "5")
         .set("reconnect.backoff.max.ms", "2000")
         .set("socket.keepalive.enable", "true");
     config

@@ -49,6 +49,7 @@ pub struct Run {
     pub kafka: KafkaSettings,
     pub servers: Vec<Address>,
     pub legacy_release: Option<&'static str>,
+    pub poll_interval: Duration,
     pub filters: Filters,
     pub shard: Shard,
     /// For each partition, an offset that was readable before the run began.
@@ -60,7 +61,7 @@ pub struct Run {
 impl Run {
     /// Reads until told to stop, or until only a new replay can help.
     pub fn read(&self, shared: &Shared) -> KafkaResult<()> {
-        let consumer = client::create(&self.kafka, &self.servers, self.legacy_release)?;
+        let consumer = client::create(&self.kafka, &self.servers, self.legacy_release, self.poll_interval)?;
         let mut assignment = TopicPartitionList::new();
         let partitions = (0..self.readable.len()).map(PartitionId::from_index);
         for partition in partitions.filter(|id| self.shard.has_offsets_partition(*id)) {

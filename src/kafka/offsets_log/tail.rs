@@ -26,6 +26,7 @@ const CHECK_EVERY: Duration = Duration::from_millis(10);
 
 pub struct Tail {
     kafka: KafkaSettings,
+    poll_interval: Duration,
     filters: Filters,
     records: IntCounter,
     undecodable: IntCounter,
@@ -53,6 +54,7 @@ impl Tail {
     pub fn new(settings: &ClusterSettings, records: IntCounter, undecodable: IntCounter) -> Self {
         Self {
             kafka: settings.kafka.clone(),
+            poll_interval: settings.poll.interval,
             filters: settings.filters.clone(),
             records,
             undecodable,
@@ -111,6 +113,7 @@ impl Tail {
             kafka: self.kafka.clone(),
             servers,
             legacy_release: cycle.oldest_generation().and_then(Generation::legacy_release),
+            poll_interval: self.poll_interval,
             filters: self.filters.clone(),
             shard: cycle.shard,
             readable: topic.partitions.iter().map(|partition| partition.readable_end().ok()).collect(),

@@ -48,7 +48,7 @@ impl World {
             address: Address { host: "kafka".into(), port: 9092 },
             generation: Some(Generation::Current),
         };
-        let retention = RETENTION.0.to_string();
+        let retention = RETENTION.to_string();
         let settings = [
             ("cleanup.policy", "delete"),
             ("retention.ms", &retention),
