@@ -32,6 +32,13 @@ pub struct Client {
     renewed: std::cell::Cell<std::time::Instant>,
 }
 
+/// How much later records may come because brokers gather them: the fetch under way, and the next.
+/// A fetch per commit costs both sides more than its records do, so they are gathered wherever the
+/// delay is small beside the interval.
+pub fn gathering_delay(poll_interval: Duration) -> Duration {
+    if poll_interval >= FETCH_WAIT * 10 { FETCH_WAIT * 2 } else { Duration::ZERO }
+}
+
 /// `legacy_release` names a release from before 0.10, which cannot be asked for its versions.
 pub fn create(
     settings: &KafkaSettings,
@@ -41,9 +48,7 @@ pub fn create(
 ) -> KafkaResult<Client> {
     let files = fingerprint(settings);
     let mut config = client_config(settings, servers);
-    // A fetch per commit costs both sides more than its records do. Gathering them delays a report
-    // by up to one wait, so it is done where that is small beside the interval.
-    if poll_interval >= FETCH_WAIT * 10 {
+    if !gathering_delay(poll_interval).is_zero() {
         config.set("fetch.min.bytes", FETCH_BYTES);
     }
     if let Some(release) = legacy_release {

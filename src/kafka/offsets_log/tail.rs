@@ -9,6 +9,7 @@ use prometheus::IntCounter;
 use rdkafka::error::KafkaResult;
 use uuid::Uuid;
 
+use super::client::gathering_delay;
 use super::consume::{PartitionClock, Run, Shared, lock};
 use crate::model::{
     Address, ClockReading, ClusterSettings, Cycle, Filters, Generation, KafkaSettings, Ledger, OFFSETS_TOPIC,
@@ -138,7 +139,7 @@ impl Tail {
 
     /// Waits until the tail has read what the cycle saw, or `patience` is spent.
     pub async fn catch_up(&self, cycle: &Cycle, patience: Duration) {
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + patience + gathering_delay(self.poll_interval);
         while self.running.is_some()
             && self.lag(cycle).is_some_and(|lag| lag > 0)
             && Instant::now() < deadline
