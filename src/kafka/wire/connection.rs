@@ -179,6 +179,18 @@ impl Connection {
         try_join(write, read).await.map(drop)
     }
 
+    /// Sends two requests that have no body, and reads one reply.
+    pub(super) async fn answers_second_first(&mut self, first: Api, second: Api) -> Result<bool, WireError> {
+        let mut frames = Vec::new();
+        let [_, id] = [first, second].map(|api| {
+            self.observer.sent(api.name, 1);
+            self.frame(api, false, &[], &mut frames)
+        });
+        self.stream.write_all(&frames).await?;
+        self.stream.flush().await?;
+        Ok(read_frame(&mut self.stream).await?.starts_with(&id.to_be_bytes()))
+    }
+
     /// Appends one request to `frames` and returns its correlation id.
     fn frame(&mut self, api: Api, flexible: bool, body: &[u8], frames: &mut Vec<u8>) -> i32 {
         self.last_correlation_id = self.last_correlation_id.wrapping_add(1) & i32::MAX;

@@ -1,6 +1,7 @@
 //! Finds out which API versions a broker speaks, also where it cannot be asked.
 
 use std::future::Future;
+use std::time::Duration;
 
 use bytes::BufMut;
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ListGroupsRequest};
@@ -10,18 +11,25 @@ use super::error::check_response;
 use super::versions::Versions;
 use super::{Connection, WireError};
 
+/// After this long without an answer to ApiVersions, the broker may be one that never gives any.
+const SILENCE: Duration = Duration::from_millis(500);
+
 /// A connection from `dial`, with its broker's versions.
 pub async fn negotiate<F>(dial: impl Fn() -> F + Send) -> Result<(Connection, Versions), WireError>
 where
     F: Future<Output = Result<Connection, WireError>> + Send,
 {
     let mut connection = dial().await?;
-    let hung_up = match advertised(&mut connection).await {
+    let outcome = tokio::select! {
+        outcome = advertised(&mut connection) => outcome,
+        Some(connection) = silent_0_9(dial()) => return Ok((connection, Versions::of_0_9())),
+    };
+    let hung_up = match outcome {
         Err(error @ WireError::Broken(_)) => error,
         outcome => return outcome.map(|versions| (connection, versions)),
     };
 
-    // Before 0.10 a broker hangs up on an API that it does not know. So does any broker that is
+    // Other old brokers hang up on an API that they do not know. So does any broker that is
     // shutting down, so an old one must first answer something and then hang up again.
     let mut connection = dial().await?;
     let mut no_offsets = Vec::new();
@@ -41,6 +49,16 @@ where
         Err(WireError::Broken(_)) => Ok((dial().await?, Versions::of_0_8())),
         Err(error) => Err(error),
     }
+}
+
+/// 0.9 drops an unknown request and keeps the connection. A broker that is merely slow answers in
+/// order, so only 0.9 answers the request after it first.
+async fn silent_0_9(dial: impl Future<Output = Result<Connection, WireError>>) -> Option<Connection> {
+    tokio::time::sleep(SILENCE).await;
+    let mut connection = dial.await.ok()?;
+    let (unknown, known) =
+        (first_version("ApiVersions", ApiKey::ApiVersions), first_version("ListGroups", ApiKey::ListGroups));
+    connection.answers_second_first(unknown, known).await.ok()?.then_some(connection)
 }
 
 fn first_version(name: &'static str, key: ApiKey) -> Api {
