@@ -4,6 +4,7 @@ use super::divergence::{Evidence, Verdict};
 use super::expiry::Tailed;
 use super::groups::carry_over;
 use super::logs::{self, Change};
+use super::shortlist::Shortlist;
 use super::{Inputs, range};
 use crate::model::{
     CommitMemory, Cycle, GroupKey, Memory, Offset, Partition, Span, Spelled, Storage, TopicName,
@@ -19,17 +20,13 @@ const RETRY_DENIED_AFTER: Span = Span::minutes(10);
 
 /// What is still missing from `inputs.findings`. An answer can raise a further question.
 pub fn wanted(inputs: Inputs<'_>, memory: &Memory) -> Wanted {
-    let mut planner = Planner { inputs, memory, wanted: Wanted::default(), gaps: Vec::new() };
+    let room = inputs.settings.max_lookups.div_ceil(FETCH_SHARE).saturating_sub(inputs.findings.unread.len());
+    let mut planner = Planner { inputs, memory, wanted: Wanted::default(), gaps: Shortlist::new(room) };
     if let Some(cycle) = &inputs.snapshot.kafka {
         planner.logs(cycle);
         Storage::ALL.iter().for_each(|storage| planner.commits(*storage));
     }
-    let Planner { mut wanted, mut gaps, .. } = planner;
-    // The shorter the gap, the likelier that it holds only markers.
-    gaps.sort_by_key(|(gap, _)| *gap);
-    let room = inputs.settings.max_lookups.div_ceil(FETCH_SHARE).saturating_sub(inputs.findings.unread.len());
-    wanted.unread = gaps.into_iter().map(|(_, place)| place).take(room).collect();
-    wanted
+    Wanted { unread: planner.gaps.into_best().collect(), ..planner.wanted }
 }
 
 pub fn remember_refusals(inputs: Inputs<'_>, memory: &mut Memory) {
@@ -51,7 +48,8 @@ struct Planner<'a> {
     inputs: Inputs<'a>,
     memory: &'a Memory,
     wanted: Wanted,
-    gaps: Vec<(i64, (TopicPartition, Offset))>,
+    /// The shorter the gap, the likelier that it holds only markers.
+    gaps: Shortlist<i64, (TopicPartition, Offset)>,
 }
 
 impl Planner<'_> {
@@ -146,7 +144,7 @@ impl Planner<'_> {
         {
             let place = (TopicPartition::new(topic, known.commit.partition), from);
             if !self.inputs.findings.unread.contains_key(&place) {
-                self.gaps.push((gap, place));
+                self.gaps.offer(gap, place);
             }
         }
     }

@@ -19,6 +19,7 @@ mod report;
 mod retention;
 mod retries;
 mod search;
+mod shortlist;
 #[cfg(test)]
 pub mod tests;
 mod time_index;

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::shortlist::Shortlist;
 use super::time_index::{arrival_slack, tolerance};
 use super::{Settings, range};
 use crate::model::{
@@ -41,7 +42,8 @@ struct Goal {
 impl TimeSearch {
     pub fn plan(snapshot: &Snapshot, memory: &mut Memory, settings: &Settings, now: Timestamp) -> Self {
         let interval = settings.interval;
-        let (mut needed, mut rechecks) = (Vec::new(), Vec::new());
+        let mut needed = Shortlist::new(settings.max_lookups);
+        let mut rechecks = Shortlist::new(settings.max_lookups.div_ceil(RECHECK_SHARE));
         let mut positions = unread_positions(snapshot, &memory.groups, now);
         for (topic, known) in &mut memory.logs {
             let retention = snapshot.configs.topic(topic).and_then(|config| config.retention_time);
@@ -77,20 +79,15 @@ impl TimeSearch {
                         headroom.is_some_and(|headroom| headroom >= (retention - age).scaled(0.9))
                     });
                     if has_enough {
-                        rechecks.push((index.stamped_on_arrival, goal));
+                        rechecks.offer(index.stamped_on_arrival, goal);
                     } else {
-                        needed.push((goal.urgency(retention, headroom), goal));
+                        needed.offer(goal.urgency(retention, headroom), goal);
                     }
                 }
             }
         }
-        needed.sort_by_key(|(urgency, _)| *urgency);
-        rechecks.sort_by_key(|(checked_at, _)| *checked_at);
-        rechecks.truncate(settings.max_lookups.div_ceil(RECHECK_SHARE));
-        let goals =
-            needed.into_iter().map(|(_, goal)| goal).chain(rechecks.into_iter().map(|(_, goal)| goal));
         Self {
-            goals: goals.take(settings.max_lookups).collect(),
+            goals: needed.into_best().chain(rechecks.into_best()).take(settings.max_lookups).collect(),
             budget: settings.max_lookups,
             interval,
             now,
