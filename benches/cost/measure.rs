@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use crate::support::*;
 
 const TICKS_PER_SECOND: f64 = 100.0;
+pub const TAILED: &str = "offsetwatch_offsets_log_records_total";
 
 /// User and system time of all its threads, in seconds.
 pub fn cpu_seconds(pid: u32) -> f64 {
@@ -78,6 +79,11 @@ impl Subject {
 
     pub fn cpu_seconds(&self) -> f64 {
         cpu_seconds(self.process.id())
+    }
+
+    /// From here on, `VmHWM` is the peak since now.
+    pub fn forget_peak(&self) {
+        std::fs::write(format!("/proc/{}/clear_refs", self.process.id()), "5").unwrap();
     }
 
     /// `VmRSS` for now, or `VmHWM` for the peak.

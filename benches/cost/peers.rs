@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use crate::load::Load;
-use crate::measure::{Page, Subject, cpu_seconds};
+use crate::measure::{Page, Subject, TAILED, cpu_seconds};
 use crate::support::*;
 
 const CYCLE: Duration = Duration::from_secs(15);
@@ -20,12 +20,16 @@ pub fn compare(times: usize, binaries: &[&str]) {
     let load = Load::stage(times);
     // With the default cap, the time index would take as many times as long to converge.
     let lookups = format!("--poll.max-lookups={}", 2000 * times * times);
-    for state in ["At rest", "Busy"].into_iter().take(if times == 1 { 2 } else { 1 }) {
+    for state in ["At rest", "Busy"] {
         let _traffic = (state == "Busy").then(|| load.traffic());
         let ours = Subject::offsetwatch(&load.cluster, &[&lookups]);
         converge(&ours, &load);
+        if times > 1 {
+            println!("Under the raised cap on look-ups, the peak was {:.0} MiB.", ours.mebibytes("VmHWM"));
+            ours.forget_peak();
+        }
         println!(
-            "\n| {state} | Series | CPU | Peak RSS | Scrape | Broker CPU | Requests a broker |\n|---|---|---|---|---|---|---|"
+            "\n| {state} | Series | CPU | Peak RSS | Scrape | Broker CPU | Requests a broker | Commits a second |\n|---|---|---|---|---|---|---|---|"
         );
         // The brokers' idle use is taken right after each run, since it drifts as their code is compiled.
         measure("offsetwatch", ours, &load);
@@ -99,25 +103,29 @@ fn converge(ours: &Subject, load: &Load) {
 
 fn measure(name: &str, subject: Subject, load: &Load) {
     let brokers_cpu = || load.cluster.process_ids().into_iter().map(cpu_seconds).sum::<f64>();
-    let requests = |page: &Page| page.sum("offsetwatch_requests_total");
-    let (mut scrapes, mut requested, mut series) = (Vec::new(), Vec::new(), 0);
+    let counters = |page: &Page| [page.sum("offsetwatch_requests_total"), page.sum(TAILED)];
+    let (mut scrapes, mut counted, mut series) = (Vec::new(), Vec::new(), 0);
     let (began, own_before, brokers_before) = (Instant::now(), subject.cpu_seconds(), brokers_cpu());
     for _ in 0..CYCLES {
         let (cycle, page) = (Instant::now(), subject.scrape());
         series = page.text.lines().filter(|line| !line.starts_with('#')).count();
         scrapes.push(page.took);
-        requested.push(requests(&page));
+        counted.push(counters(&page));
         sleep(CYCLE.saturating_sub(cycle.elapsed()));
     }
     let (elapsed, own, brokers) =
         (began.elapsed(), subject.cpu_seconds() - own_before, brokers_cpu() - brokers_before);
     let (peak, cycles) = (subject.mebibytes("VmHWM"), f64::from(CYCLES));
-    let requests = match name {
-        "offsetwatch" => format!(
-            "{:.1}",
-            (requests(&subject.scrape()) - requested[0]) / cycles / load.cluster.running().count() as f64
-        ),
-        _ => "not counted".into(),
+    let counts = match name {
+        "offsetwatch" => {
+            let [requests, commits] = counters(&subject.scrape());
+            format!(
+                "{:.1} | {:.0}",
+                (requests - counted[0][0]) / cycles / load.cluster.running().count() as f64,
+                (commits - counted[0][1]) / elapsed.as_secs_f64()
+            )
+        }
+        _ => "not counted | not counted".into(),
     };
     drop(subject);
     let idle_before = brokers_cpu();
@@ -125,7 +133,7 @@ fn measure(name: &str, subject: Subject, load: &Load) {
     let idle = (brokers_cpu() - idle_before) * elapsed.div_duration_f64(IDLE);
     scrapes.sort();
     println!(
-        "| {name} | {series} | {:.3} s | {peak:.0} MiB | {:.1?} | {:.2} s (and {:.2} s without it) | {requests} |",
+        "| {name} | {series} | {:.3} s | {peak:.0} MiB | {:.1?} | {:.2} s (and {:.2} s without it) | {counts} |",
         own / cycles,
         scrapes[scrapes.len() / 2],
         (brokers - idle) / cycles,

@@ -5,14 +5,13 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use crate::load::{SETTINGS, commit_on};
-use crate::measure::Subject;
+use crate::measure::{Page, Subject, TAILED};
 use crate::support::*;
 
 const GROUPS: usize = 50;
 const PARTITIONS: i32 = 1000;
 const COMMITS_PER_SECOND: u32 = 100_000;
 const STEP: Duration = Duration::from_secs(45);
-const RECORDS: &str = "offsetwatch_offsets_log_records_total";
 const BEHIND: &str = "offsetwatch_offsets_log_lag_offsets";
 
 pub fn run() {
@@ -40,13 +39,13 @@ pub fn run() {
     println!("| Records read | A second | Cores, with the polls | Behind by | RSS |\n|---|---|---|---|---|");
     for _ in 0..4 {
         let (records_before, cpu_before, began) =
-            (ours.scrape().sum(RECORDS), ours.cpu_seconds(), Instant::now());
+            (ours.scrape().sum(TAILED), ours.cpu_seconds(), Instant::now());
         sleep(STEP);
         let (page, seconds) = (ours.scrape(), began.elapsed().as_secs_f64());
         println!(
             "| {} | {:.0} | {:.2} | {} | {:.0} MiB |",
-            page.sum(RECORDS),
-            (page.sum(RECORDS) - records_before) / seconds,
+            page.sum(TAILED),
+            (page.sum(TAILED) - records_before) / seconds,
             (ours.cpu_seconds() - cpu_before) / seconds,
             page.sum(BEHIND),
             ours.mebibytes("VmRSS"),
@@ -55,13 +54,13 @@ pub fn run() {
     drop((storm, ours));
 
     let (began, ours) = (Instant::now(), Subject::offsetwatch(&cluster, &[]));
-    let wait_for = |what: &str, holds: &dyn Fn(&crate::measure::Page) -> bool| loop {
+    let wait_for = |what: &str, holds: &dyn Fn(&Page) -> bool| loop {
         let page = ours.scrape();
         if holds(&page) {
             return println!(
                 "{what} after {:.1?}, with {} records read and {} left",
                 began.elapsed(),
-                page.sum(RECORDS),
+                page.sum(TAILED),
                 page.sum(BEHIND)
             );
         }
