@@ -1,8 +1,18 @@
 //! The exporter's clock is wrong, by libfaketime.
 
+use std::process::Command;
 use std::time::Duration;
 
 use crate::support::*;
+
+/// The libraries that fake the clock, for `LD_PRELOAD`.
+fn fake_clock(scratch: &Scratch) -> String {
+    let (source, waits) = (scratch.write("waits.c", include_str!("clock_waits.c")), scratch.path("waits.so"));
+    assert!(
+        Command::new("cc").args(["-shared", "-fPIC", &source, "-o"]).arg(&waits).status().unwrap().success()
+    );
+    format!("{}:{}", waits.display(), std::env::var("LIBFAKETIME").expect("use scripts/test"))
+}
 
 #[test]
 fn a_clock_that_is_skewed_or_stepped_changes_no_value() {
@@ -28,7 +38,7 @@ fn a_clock_that_is_skewed_or_stepped_changes_no_value() {
                 "--group.filter=^clock$",
                 "--topic.filter=^clock$",
             ])
-            .env("LD_PRELOAD", std::env::var("LIBFAKETIME").expect("use scripts/test"))
+            .env("LD_PRELOAD", fake_clock(&scratch))
             .env("FAKETIME_TIMESTAMP_FILE", scratch.path("offset"))
             .envs([("FAKETIME_CACHE_DURATION", "1"), ("FAKETIME_DONT_FAKE_MONOTONIC", "1")]),
     );
