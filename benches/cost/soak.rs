@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use kafka_protocol::messages::DeleteTopicsRequest;
-
 use rdkafka::producer::Producer;
 
 use crate::measure::Subject;
@@ -20,14 +19,16 @@ pub fn run() {
         &cluster,
         &["--poll.interval=500ms", "--state.dir", state.path("state").to_str().unwrap()],
     );
-    let (writer, began) = (cluster.writer(), now());
+    let began = now();
     let groups = |step: usize| (0..GROUPS_PER_TOPIC).map(move |index| format!("group-{step}-{index}"));
     println!(
-        "| Minute | Polls | RSS | Descriptors | Threads | Tasks | Incidents |\n|---|---|---|---|---|---|---|"
+        "| Minute | Polls | Topics | RSS | Descriptors | Threads | Tasks | Incidents |\n|---|---|---|---|---|---|---|---|"
     );
     for step in 0..=MINUTES * 60 {
         let topic = format!("topic-{step}");
         cluster.create_topic(&topic, 4, &[]);
+        // A producer that lived on would have the broker create its deleted topics again.
+        let writer = cluster.writer();
         (0..40).for_each(|index| writer.send(&topic, index % 4, 0.0));
         writer.0.flush(Duration::from_secs(60)).unwrap();
         groups(step).for_each(|group| cluster.commit(&group, &topic, &[(0, 1), (1, 3), (2, 5), (3, 10)]));
@@ -49,8 +50,9 @@ pub fn run() {
             ]
             .map(|name| page.sum(name));
             println!(
-                "| {:.0} | {polls} | {:.1} MiB | {descriptors} | {threads} | {tasks} | {incidents} |",
+                "| {:.0} | {polls} | {} | {:.1} MiB | {descriptors} | {threads} | {tasks} | {incidents} |",
                 (now() - began) / 60.0,
+                page.values("kafka_topic_partitions{").count(),
                 ours.mebibytes("VmRSS")
             );
         }
