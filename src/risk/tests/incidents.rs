@@ -336,6 +336,20 @@ fn a_recreated_topic_is_no_truncation() {
 }
 
 #[test]
+fn a_deleted_topic_is_forgotten_after_an_hour() {
+    let mut world = World::new(1);
+    world.write(0, 100);
+    world.poll();
+    world.cycle.topics.remove("t");
+    world.logs.clear();
+    for (minutes, is_remembered) in [(0, true), (58, true), (2, false)] {
+        world.wait(Span::minutes(minutes));
+        world.poll();
+        assert_eq!(world.memory.logs.contains_key("t"), is_remembered);
+    }
+}
+
+#[test]
 fn a_flood_of_incidents_is_capped_and_open_ones_stay() {
     let mut world = resting(10, 7);
     for index in 0..10_050 {
