@@ -72,6 +72,8 @@ fn the_log_is_cut(version: &'static str, commits: Commits) {
 
     consume_to(1000);
     in_sync(3);
+    // An old follower restarts at the high watermark that it knew, which comes with the next record.
+    (0..2).for_each(|_| cluster.commit_with_epoch("g", "r", 1000, cluster.leader_epoch("r")));
     cluster.stop_broker(0);
     in_sync(2);
     consume_to(2000);
