@@ -130,9 +130,9 @@ groups:
           action: &expiry_action >-
             {{ $series := "" }}{{ range $name, $text := $labels }}{{ if ne $name "team" }}{{ $series = printf "%s%s=%q," $series $name $text }}{{ end }}{{ end -}}
             {{ $rule := "" }}{{ range printf "kafka_consumergroup_offset_expiry_info{%s}" $series | query }}{{ $rule = .Labels.rule }}{{ end -}}
-            {{ if eq $rule "empty_since" }}Start a consumer of the group, if only for a moment. Committing again does not help.
+            {{ if eq $rule "empty_since" }}Start all of the group's consumers, if only for a moment. They must subscribe to every topic that it has offsets in: one that is left out can lose them at once. Committing again does not help.
             {{- else if eq $rule "last_commit" }}Commit the same offsets again. Joining the group without a commit may not help.
-            {{- else if eq $rule "explicit" }}Join the group for a moment, then commit the same offsets again. Raising offsets.retention.minutes does not help.
+            {{- else if eq $rule "explicit" }}Join the group for a moment, subscribed to every topic that it has offsets in, and only then commit the same offsets again. The commit alone can delete them at once. Raising offsets.retention.minutes does not help.
             {{- else }}Start the group's consumers, and have them commit.{{ end }}
             Save the offsets first:
             offsetwatch offsets --group='{{ reReplaceAll "'" "'\\''" $labels.consumergroup }}'

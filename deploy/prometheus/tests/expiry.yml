@@ -24,7 +24,7 @@ tests:
               description: No loss has been seen yet. The broker may delete them from 1970-01-01 12:10:00 +0000 UTC, in 11h 50m 0s. That time is exact (rule empty_since).
               on_reset: &on_reset auto.offset.reset=earliest replays 12345678 offsets; latest skips 40.
               action: &action >-
-                Start a consumer of the group, if only for a moment. Committing again does not help.
+                Start all of the group's consumers, if only for a moment. They must subscribe to every topic that it has offsets in: one that is left out can lose them at once. Committing again does not help.
                 Save the offsets first: offsetwatch offsets --group='bob'\''s' --cluster='eu'
               status_page: &status_page /group?name=bob%27s&cluster=eu
               runbook: docs/runbooks/expiry.md#kafkaoffsetsexpiring

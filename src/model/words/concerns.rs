@@ -214,16 +214,20 @@ impl Concern {
     }
 }
 
-/// The obvious remedy, committing again, does not save an empty classic group.
+/// The obvious remedy, committing again, does not save an empty classic group. Over an explicit
+/// deadline it brings back the group's own, which may have passed.
 fn renewal(rule: Rule) -> &'static str {
     match rule {
         Rule::EmptySince => {
-            "Start a consumer of the group, if only for a moment; committing again does not help. Save the offsets first:"
+            "Start all of the group's consumers, if only for a moment. They must subscribe to every topic that it has offsets in: one that is left out can lose them at once. Committing again does not help. Save the offsets first:"
         }
         Rule::Unsubscribed => {
             "Subscribe to the topic again, or let the offsets go if that is intended. To save them:"
         }
-        Rule::None | Rule::LastCommit | Rule::Explicit => {
+        Rule::Explicit => {
+            "Join the group for a moment, subscribed to every topic that it has offsets in, and only then commit the same offsets again. The commit alone can delete them at once. Save them first:"
+        }
+        Rule::None | Rule::LastCommit => {
             "Commit the same offsets again; joining without a commit may not help. Save them first:"
         }
     }

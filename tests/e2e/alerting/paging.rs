@@ -42,7 +42,7 @@ fn a_stopped_group_pages_before_and_after_its_offsets_expire_and_is_restored() {
     assert_eq!(warning.body["groupLabels"], json!({"consumergroup": GROUP, "topic": "orders"}));
     let says = |annotation: &str| alert["annotations"][annotation].as_str().unwrap();
     assert!(says("description").ends_with("That time is exact (rule empty_since)."), "{alert}");
-    assert!(says("action").starts_with("Start a consumer of the group"), "{alert}");
+    assert!(says("action").starts_with("Start all of the group's consumers"), "{alert}");
     assert_eq!(says("on_reset"), "auto.offset.reset=earliest replays 160 offsets; latest skips 40.");
     assert_eq!(exporter.get(says("status_page")).0, 200);
 
