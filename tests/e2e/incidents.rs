@@ -1,6 +1,5 @@
 //! Incidents, progress and what must not be mistaken for harm, on a real broker.
 
-use kafka_protocol::messages::DeleteTopicsRequest;
 use rdkafka::producer::Producer;
 
 use crate::support::*;
@@ -50,9 +49,7 @@ fn deleting_a_group_or_recreating_a_topic_is_no_harm(cluster: &Cluster) {
 
     cluster.delete_group("again-deleted");
     exporter.expect(&["_lag g=again-deleted == absent"]);
-    let request =
-        DeleteTopicsRequest::default().with_topic_names(vec![text("again")]).with_timeout_ms(25_000);
-    check(call(&cluster.controller(), 1, &request).unwrap().responses[0].error_code).unwrap();
+    cluster.delete_topic("again");
     cluster.create_topic("again", 1, &[]);
     cluster.writer().write("again", 0, 5);
     cluster.commit("again-kept", "again", &[(0, 2)]);

@@ -4,6 +4,7 @@ mod alerting;
 mod commands;
 mod expiry;
 mod faults;
+mod golden;
 mod hazards;
 mod incidents;
 mod lag;

@@ -18,7 +18,7 @@ use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, Str
 
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 
-use super::{Cluster, Znodes, eventually, framed, offset_list, read_frame};
+use super::{Cluster, Znodes, eventually, framed, offset_list, read_frame, wait_until};
 
 pub fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.into()).into()
@@ -142,6 +142,13 @@ impl Cluster {
                 .then_some(())
                 .ok_or(format!("{leaders:?}"))
         });
+    }
+
+    pub fn delete_topic(&self, name: &str) {
+        let request =
+            DeleteTopicsRequest::default().with_topic_names(vec![text(name)]).with_timeout_ms(25_000);
+        check(call(&self.controller(), 1, &request).unwrap().responses[0].error_code).unwrap();
+        wait_until("a deleted topic", || self.leaders(name).is_empty());
     }
 
     pub fn delete_records(&self, topic: &str, partitions: std::ops::Range<i32>, before: i64) {
