@@ -1,13 +1,12 @@
-//! Rules and panels name only what exists, and no alert lacks its tests or its runbook.
+//! Rules, panels and tests name only what exists, and no alert lacks its tests or its runbook.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::{runbook, shipped};
-
-type Names = BTreeSet<String>;
+use crate::support::{Catalogue, Names, Scrape, label_names};
 
 /// Added by Prometheus, or by a cluster's name.
 const ON_ANY_SERIES: [&str; 3] = ["instance", "pod", "kafka_cluster"];
@@ -21,24 +20,7 @@ static LABELS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r#"{lists}|[lL]abels\.(\w+)|[lL]abel "(\w+)"|\{{\{{(\w+)\}}\}}"#)).unwrap()
 });
 
-/// Each metric's labels.
-struct Catalogue(BTreeMap<String, Names>);
-
 impl Catalogue {
-    /// From the reference page, which a unit test keeps equal to the code.
-    fn read() -> Self {
-        let row = Regex::new(r"(?m)^\| `(\w+)` \| (gauge|counter|untyped|histogram) \|([^|]*)\|").unwrap();
-        let mut metrics = BTreeMap::new();
-        for (_, [name, kind, labels]) in
-            row.captures_iter(&shipped::read("docs/metrics.md")).map(|row| row.extract())
-        {
-            let suffixes: &[&str] = if kind == "histogram" { &["_bucket", "_count", "_sum"] } else { &[""] };
-            metrics
-                .extend(suffixes.iter().map(|suffix| (format!("{name}{suffix}"), words(labels).collect())));
-        }
-        Self(metrics)
-    }
-
     /// Complains of the first name that does not exist.
     fn check(&self, text: &str) -> Result<(), String> {
         let mut available: Names = ON_ANY_SERIES.map(String::from).into();
@@ -53,15 +35,11 @@ impl Catalogue {
             available.extend(labels.iter().cloned());
         }
         let lists = LABELS.captures_iter(text).map(|found| found.iter().flatten().last().unwrap().as_str());
-        match lists.flat_map(words).find(|label| !available.contains(label)) {
+        match lists.flat_map(label_names).find(|label| !available.contains(label)) {
             Some(label) => Err(format!("none of its metrics has a label {label}")),
             None => Ok(()),
         }
     }
-}
-
-fn words(list: &str) -> impl Iterator<Item = String> {
-    list.split([',', ' ', '?']).filter(|word| !word.is_empty()).map(String::from)
 }
 
 #[test]
@@ -80,12 +58,28 @@ fn a_wrong_name_is_found_wherever_it_stands() {
 }
 
 #[test]
+fn a_misspelt_series_does_not_pass_for_an_absent_one() {
+    let empty = Scrape::parse(String::new());
+    empty
+        .assert(&["_incident_open g=a kind=rewound kafka_cluster=b == absent", "process_open_fds == absent"]);
+    for (query, complaint) in [
+        ("_incidents_open", "there is no metric kafka_consumergroup_incidents_open"),
+        ("_incident_open group=a", "kafka_consumergroup_incident_open has no label group"),
+        ("_members t=a", "kafka_consumergroup_members has no label topic"),
+        ("_incident_open kind=rewinded", "the docs have no kind rewinded"),
+    ] {
+        let panic = std::panic::catch_unwind(|| empty.check(&[&format!("{query} == absent")])).unwrap_err();
+        assert_eq!(panic.downcast_ref(), Some(&format!("{query}: {complaint}")));
+    }
+}
+
+#[test]
 fn rules_name_only_metrics_and_labels_that_exist() {
     let mut catalogue = Catalogue::read();
     let rules = shipped::rules();
     // What rules produce may carry any label of the catalogue.
     let mut any: Names = catalogue.0.values().flatten().cloned().collect();
-    any.extend(words("alertname, alertstate, severity"));
+    any.extend(label_names("alertname, alertstate, severity"));
     for name in rules.iter().filter_map(|rule| rule["record"].as_str()).chain(["ALERTS"]) {
         catalogue.0.insert(name.into(), any.clone());
     }

@@ -1,6 +1,7 @@
 //! Real brokers, clients to stage things on them, and the exporter under test.
 
 mod admin;
+mod catalogue;
 mod clients;
 mod cluster;
 mod exporter;
@@ -13,6 +14,7 @@ mod znodes;
 use std::time::{Duration, Instant, SystemTime};
 
 pub use admin::*;
+pub use catalogue::*;
 pub use clients::*;
 pub use cluster::*;
 pub use exporter::*;

@@ -1,6 +1,11 @@
 //! A parsed `/metrics` page.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use super::Catalogue;
+
+static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::read);
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -21,6 +26,9 @@ impl Scrape {
 
     /// The series that match `name label=value ...`. A leading `_` stands for `kafka_consumergroup_`,
     /// and `g`, `t` and `p` for the group, topic and partition labels.
+    ///
+    /// Panics at a name that the docs lack, since it would be absent whatever the exporter did.
+    #[track_caller]
     pub fn select(&self, query: &str) -> Vec<(&Labels, f64)> {
         let mut words = query.split(' ');
         let name = words.next().unwrap();
@@ -33,6 +41,9 @@ impl Scrape {
                 other => other,
             })
             .collect();
+        if let Err(complaint) = CATALOGUE.admits(&name, &wanted) {
+            panic!("{query}: {complaint}");
+        }
         let matches = |labels: &Labels| {
             wanted.iter().all(|(key, value)| labels.get(*key).map_or("", |found| found) == *value)
         };
