@@ -100,6 +100,8 @@ fn remedies_outlive_their_twins(version: &'static str, cases: Vec<Case>) {
         members.iter().for_each(|member| member.commit("t", &[(0, 1)]));
         members
     });
+    // First, so that they have aged by the time that the others are judged.
+    let aged = cluster.at_least([2, 4]).then(|| (OldCommits::stage(cluster), LongEmpty::stage(cluster)));
     let name = |number: usize| format!("case-{number}");
     // A twin is staged second, so a sweep that takes its offset has been over the other's deadline.
     for (number, case) in cases.iter().enumerate() {
@@ -113,6 +115,12 @@ fn remedies_outlive_their_twins(version: &'static str, cases: Vec<Case>) {
     }
 
     std::thread::scope(|scope| {
+        if let Some((old_commits, long_empty)) = aged {
+            scope.spawn(|| old_commits.survive_joining(cluster, exporter, terminal, tombstones));
+            scope.spawn(|| {
+                long_empty.survives_joining_and_committing(cluster, exporter, terminal, tombstones)
+            });
+        }
         scope.spawn(|| {
             assert_eq!(terminal.paste(&(runbook::code(SAVE) + "cat saved.csv"), "case-0", "t"), "t,0,1\n")
         });
@@ -145,6 +153,100 @@ fn remedies_outlive_their_twins(version: &'static str, cases: Vec<Case>) {
         assert_eq!(tombstones.time("resubscribes", "t"), None);
         // The rules rely on this to page nobody for an abandoned topic.
         exporter.expect(&["_incident_open g=resubscribes-twin t=t kind=expired == 0"]);
+    }
+}
+
+fn one_retention_from_now() -> f64 {
+    now() + (RETENTION_MINUTES * 60) as f64
+}
+
+/// A group with commits on two topics that are older than the retention when it stops. A member that
+/// leaves a topic out takes away all that protects its offsets.
+struct OldCommits {
+    members: [Subscriber; 2],
+    ripe: f64,
+}
+
+impl OldCommits {
+    const TOPICS: [&str; 2] = ["old.a", "old.b"];
+
+    fn stage(cluster: &Cluster) -> Self {
+        for topic in Self::TOPICS {
+            cluster.create_topic(topic, 1, &[]);
+            cluster.writer().write(topic, 0, 1);
+        }
+        let members = ["old", "old-twin"].map(|group| {
+            let member = cluster.join(group, "classic", &Self::TOPICS);
+            Self::TOPICS.iter().for_each(|topic| member.commit(topic, &[(0, 1)]));
+            member
+        });
+        Self { members, ripe: one_retention_from_now() }
+    }
+
+    fn survive_joining(
+        self,
+        cluster: &Cluster,
+        exporter: &Exporter,
+        terminal: &Terminal,
+        tombstones: &Tombstones,
+    ) {
+        let [named, other] = Self::TOPICS;
+        wait_for_clock(self.ripe);
+        drop(self.members);
+        let expiry = format!("_offset_expiry_timestamp_seconds g=old t={other}");
+        let due =
+            exporter.expect(&["_members g=old == 0", &format!("{expiry} > {}", self.ripe)]).value(&expiry);
+
+        std::thread::scope(|scope| {
+            // With nothing to read, the runbook's member stays until a sweep has gone by.
+            scope.spawn(|| terminal.paste(&runbook::code(JOIN), "old", named));
+            exporter.expect(&["_info g=old state=Stable == 1"]);
+            let _narrow = RawMember::join(cluster, "old-twin", "consumer", &subscription(named), &[]);
+            wait_until("the twin's loss", || tombstones.time("old-twin", other).is_some());
+            exporter.after_polls(2);
+            cluster.writer().write(named, 0, 1);
+        });
+        exporter.expect(&["_members g=old == 0", &format!("{expiry} > {due}")]);
+        for topic in Self::TOPICS {
+            exporter.expect(&[&format!("_current_offset g=old t={topic} == 1")]);
+            assert_eq!(tombstones.time("old", topic), None, "{topic}");
+        }
+    }
+}
+
+/// A group that has been empty for longer than the retention, and lives on an explicit deadline. A
+/// commit alone takes that deadline away.
+struct LongEmpty {
+    ripe: f64,
+}
+
+impl LongEmpty {
+    fn stage(cluster: &Cluster) -> Self {
+        for group in ["long-empty", "long-empty-twin"] {
+            let member = RawMember::join(cluster, group, "consumer", &subscription("t"), &[]);
+            member.commit("t", 3_600_000);
+            member.leave();
+        }
+        Self { ripe: one_retention_from_now() }
+    }
+
+    fn survives_joining_and_committing(
+        self,
+        cluster: &Cluster,
+        exporter: &Exporter,
+        terminal: &Terminal,
+        tombstones: &Tombstones,
+    ) {
+        wait_for_clock(self.ripe);
+        deadline(exporter, "long-empty", "explicit");
+        [JOIN, COMMIT].iter().for_each(|step| _ = terminal.paste(&runbook::code(step), "long-empty", "t"));
+
+        assert_eq!(tombstones.time("long-empty-twin", "t"), None);
+        cluster.commit("long-empty-twin", "t", &[(0, 1)]);
+        deletion(tombstones, "long-empty-twin");
+        exporter.after_polls(2).assert(&["_current_offset g=long-empty t=t == 1"]);
+        assert_eq!(tombstones.time("long-empty", "t"), None);
+        assert!(deadline(exporter, "long-empty", "empty_since") > now());
     }
 }
 
