@@ -6,20 +6,23 @@
 #![cfg_attr(fuzzing, no_main, allow(dead_code))]
 
 mod app;
+mod assess;
 mod cli;
 mod config;
+mod domain;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod kafka;
 mod metrics;
-mod model;
 mod poll;
-mod risk;
+mod settings;
 mod state;
+mod store;
 #[cfg(test)]
 mod testing;
 mod tls;
 mod web;
+mod words;
 mod zookeeper;
 
 /// `kafka-protocol` reserves memory by the array counts in a reply. The system allocator aborts

@@ -13,9 +13,11 @@ use tracing::Instrument;
 
 use super::serve::ServeError;
 use super::watcher::Watcher;
+use crate::assess::facts::Report;
 use crate::metrics::{ClusterMetrics, Rendered};
-use crate::model::{ClusterSettings, Memory, Report};
+use crate::settings::cluster::ClusterSettings;
 use crate::state::StateError;
+use crate::store::memory::Memory;
 use crate::web::ClusterFeed;
 
 /// On a slow disk, a watcher's last save outlives it, and holds the lock meanwhile.

@@ -9,12 +9,18 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::watcher::Watcher;
+use crate::assess::facts::Report;
 use crate::cli::commands::{CheckFormat, Look, OffsetsFormat, Purpose, check, failure_code, offsets};
 use crate::config::Config;
+use crate::domain::filter::NameFilter;
+use crate::domain::shard::Shard;
+use crate::domain::snapshot::{Cycle, Generation, Source};
+use crate::domain::spelled::Spelled;
+use crate::domain::unknown::Unknown;
 use crate::metrics::ClusterMetrics;
-use crate::model::words::{count, quoted};
-use crate::model::{ClusterSettings, Cycle, Generation, NameFilter, Report, Shard, Source, Spelled, Unknown};
+use crate::settings::cluster::ClusterSettings;
 use crate::state;
+use crate::words::{count, quoted};
 
 /// A command waits for ZooKeeper as long as it takes; each of its requests has a deadline.
 const PATIENCE: Duration = Duration::from_secs(3600);

@@ -3,7 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::model::{Event, Loss, Source, SourceHealth, Sources, Spelled, Timestamp};
+use crate::assess::facts::SourceHealth;
+use crate::domain::incident::{Event, Loss};
+use crate::domain::snapshot::{Source, Sources};
+use crate::domain::spelled::Spelled;
+use crate::domain::units::Timestamp;
 
 /// A problem whose wording keeps changing is logged no more often than this.
 const MIN_LOG_SPACING: Duration = Duration::from_secs(60);

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::config::{Config, ConfigError};
-use crate::model::{KerberosIdentity, KerberosProof};
+use crate::settings::security::{KerberosIdentity, KerberosProof};
 
 pub fn identity(config: &Config) -> Option<&KerberosIdentity> {
     config.clusters.iter().find_map(|cluster| cluster.kafka.kerberos())

@@ -3,7 +3,7 @@
 use crate::config::{self, Config, ConfigError, Values};
 use crate::kafka::security;
 use crate::metrics::ClusterMetrics;
-use crate::model::ClusterSettings;
+use crate::settings::cluster::ClusterSettings;
 use crate::web::Access;
 
 pub fn load(flags: &Values) -> Result<Config, ConfigError> {

@@ -7,15 +7,20 @@ use std::time::{Duration, Instant};
 use tokio::task::block_in_place;
 
 use super::health::{HealthLog, log_event};
+use crate::assess::facts::Report;
+use crate::assess::{self, Inputs, TimeSearch};
+use crate::domain::incident::{Event, Incident};
+use crate::domain::names::{Storage, TopicName};
+use crate::domain::observer::RequestObserver;
+use crate::domain::snapshot::{Cycle, Generation, Snapshot, Source};
+use crate::domain::units::Timestamp;
+use crate::domain::wanted::{Expected, Findings, Wanted};
 use crate::kafka::offsets_log::Tail;
 use crate::metrics::ClusterMetrics;
-use crate::model::{
-    ClusterSettings, Cycle, Event, Expected, Findings, Generation, Incident, Memory, Report, RequestObserver,
-    Snapshot, Source, Storage, Timestamp, TopicName, Wanted,
-};
 use crate::poll::{Clock, Poller};
-use crate::risk::{self, Inputs, TimeSearch};
+use crate::settings::cluster::ClusterSettings;
 use crate::state::{StateError, Store};
+use crate::store::memory::Memory;
 
 /// How long a report waits for ZooKeeper, the tail and the disk before it goes out without them.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -27,7 +32,7 @@ const POLLS_PER_SAVE: u32 = 4;
 
 pub struct Watcher {
     cluster: ClusterSettings,
-    settings: risk::Settings,
+    settings: assess::Settings,
     metrics: ClusterMetrics,
     clock: Clock,
     poller: Poller,
@@ -87,7 +92,7 @@ impl Watcher {
 
     /// What can be said before the first poll.
     pub fn first_report(&self) -> Report {
-        risk::report(&Snapshot::default(), &self.memory, &self.settings, self.clock.now())
+        assess::report(&Snapshot::default(), &self.memory, &self.settings, self.clock.now())
     }
 
     /// Starts over after a panic. Only the evidence is kept, since the rest may have caused it.
@@ -118,7 +123,7 @@ impl Watcher {
 
         let findings = self.follow_up(&snapshot, at).await;
         let closed_before = self.closed_incidents();
-        let events = self.with_inputs(&snapshot, &findings, at, risk::observe);
+        let events = self.with_inputs(&snapshot, &findings, at, assess::observe);
         events.iter().for_each(log_event);
         if let Some(cycle) = &snapshot.kafka {
             self.note_generation(cycle);
@@ -127,7 +132,7 @@ impl Watcher {
         let is_news = events.iter().any(|event| !matches!(event, Event::Vanished(..)))
             || self.closed_incidents() > closed_before;
         snapshot.sources.extend(self.save(is_news).await.map(|health| (Source::State, health)));
-        let report = block_in_place(|| risk::report(&snapshot, &self.memory, &self.settings, at));
+        let report = block_in_place(|| assess::report(&snapshot, &self.memory, &self.settings, at));
         Report {
             sources: self.health.update(&snapshot.sources, at),
             tail_lag,
@@ -210,7 +215,7 @@ impl Watcher {
         let Some(cycle) = &snapshot.kafka else { return findings };
         for _ in 0..FOLLOW_UP_ROUNDS {
             let wanted =
-                self.with_inputs(snapshot, &findings, at, |inputs, memory| risk::wanted(inputs, memory));
+                self.with_inputs(snapshot, &findings, at, |inputs, memory| assess::wanted(inputs, memory));
             let is_last = wanted.epoch_ends.is_empty() && wanted.records.is_empty();
             if wanted != Wanted::default() {
                 self.metrics.time_lookups.inc_by(wanted.records.len() as u64);

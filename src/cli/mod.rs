@@ -8,7 +8,7 @@ use std::path::Path;
 use clap::{Arg, ArgAction, ArgMatches, Command as Parser};
 
 use crate::config::{ConfigError, Values, flags};
-use crate::model::read_text;
+use crate::settings::secret::read_text;
 
 const MORE_HELP: &str = "\
 --help-long also lists:

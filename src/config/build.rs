@@ -4,9 +4,10 @@ use super::keys::{self, Key};
 use super::security::{self, secret};
 use super::values::{ConfigError, Environment, Values};
 use super::{Built, LogFormat, LogSettings, parse};
-use crate::model::{
-    ClusterSettings, Digest, Filters, KafkaSettings, NameFilter, PollSettings, Sasl, Shard, ZookeeperSettings,
-};
+use crate::domain::filter::{Filters, NameFilter};
+use crate::domain::shard::Shard;
+use crate::settings::cluster::{ClusterSettings, Digest, KafkaSettings, PollSettings, ZookeeperSettings};
+use crate::settings::security::Sasl;
 
 const CLUSTER_LABEL: &str = "kafka_cluster";
 

@@ -7,7 +7,7 @@ use config::{FileFormat, Format, Map, Value, ValueKind};
 use super::keys::{self, Key, Shape};
 use super::policies;
 use super::values::{ConfigError, Origin, Values, unknown_key};
-use crate::model::read_text;
+use crate::settings::secret::read_text;
 
 const CLUSTERS: &str = "clusters";
 

@@ -18,8 +18,11 @@ mod web;
 
 use std::path::Path;
 
-use crate::model::{ClusterSettings, WebSecurity, WebSettings, spelled};
 use values::Environment;
+
+use crate::domain::spelled::spelled;
+use crate::settings::cluster::ClusterSettings;
+use crate::settings::web::{WebSecurity, WebSettings};
 pub use values::{ConfigError, Values};
 
 type Built<T> = Result<T, ConfigError>;

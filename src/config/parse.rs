@@ -7,7 +7,8 @@ use std::time::Duration;
 use regex::Regex;
 use ureq::http::Uri;
 
-use crate::model::{Address, Spelled};
+use crate::domain::address::Address;
+use crate::domain::spelled::Spelled;
 
 const LONGEST_DURATION: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 

@@ -3,7 +3,7 @@
 use config::{Value, ValueKind};
 
 use super::parse;
-use crate::model::PolicyRule;
+use crate::domain::policy::PolicyRule;
 
 pub const KEY: &str = "groups";
 
@@ -43,7 +43,8 @@ mod tests {
     use config::{FileFormat, Format};
 
     use super::*;
-    use crate::model::{Policy, Span};
+    use crate::domain::policy::Policy;
+    use crate::domain::units::Span;
 
     fn rules(toml: &str) -> Result<Vec<PolicyRule>, String> {
         read(FileFormat::Toml.parse(None, toml).unwrap().remove(KEY).unwrap().kind)

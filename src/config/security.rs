@@ -5,9 +5,11 @@ use std::path::Path;
 use super::keys::{self, Key};
 use super::values::{Environment, Values};
 use super::{Built, parse};
-use crate::model::{
-    Address, Identity, KerberosIdentity, KerberosProof, PasswordMechanism, Sasl, Secret, Store, TlsSettings,
-    TokenEndpoint, TokenSource, Verification,
+use crate::domain::address::Address;
+use crate::settings::secret::Secret;
+use crate::settings::security::{
+    Identity, KerberosIdentity, KerberosProof, PasswordMechanism, Sasl, Store, TlsSettings, TokenEndpoint,
+    TokenSource, Verification,
 };
 
 pub const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];

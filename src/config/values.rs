@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::keys::{self, Key, Shape};
-use crate::model::PolicyRule;
+use crate::domain::policy::PolicyRule;
 
 const ENVIRONMENT_PREFIX: &str = "OFFSETWATCH_";
 

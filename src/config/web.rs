@@ -8,7 +8,9 @@ use config::{FileFormat, Map, Value, ValueKind};
 use super::security::{file, is_on};
 use super::values::Values;
 use super::{Built, keys, parse};
-use crate::model::{ClientAuth, Identity, Secret, ServerTls, Store, TlsVersion, WebSecurity, WebSettings};
+use crate::settings::secret::Secret;
+use crate::settings::security::{Identity, Store, TlsVersion};
+use crate::settings::web::{ClientAuth, ServerTls, WebSecurity, WebSettings};
 
 const HEADERS: [&str; 5] = [
     "strict-transport-security",

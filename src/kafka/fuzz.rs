@@ -3,7 +3,11 @@
 use super::consumer_protocol;
 use super::offsets_log::{apply, decode};
 use super::wire::*;
-use crate::model::{BrokerId, Epoch, Expected, Filters, Ledger, NameFilter, Offset, PartitionId, Topics};
+use crate::domain::filter::{Filters, NameFilter};
+use crate::domain::ledger::Ledger;
+use crate::domain::snapshot::Topics;
+use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId};
+use crate::domain::wanted::Expected;
 
 pub fn record(key_length: u8, bytes: &[u8]) {
     _ = (consumer_protocol::subscription(bytes), consumer_protocol::assignment(bytes));

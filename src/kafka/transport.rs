@@ -12,7 +12,8 @@ use tokio_openssl::SslStream;
 
 use super::security;
 use super::wire::WireError;
-use crate::model::{Address, TlsSettings};
+use crate::domain::address::Address;
+use crate::settings::security::TlsSettings;
 use crate::tls;
 
 /// How long one of a host's addresses has before the next is tried as well.

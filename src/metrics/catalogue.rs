@@ -2,7 +2,8 @@
 
 use super::families;
 use super::writer::Samples;
-use crate::model::{Granularity, Report};
+use crate::assess::facts::Report;
+use crate::settings::cluster::Granularity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -10,7 +10,8 @@ use prometheus::{Encoder, Registry, TextEncoder};
 use super::catalogue::{Family, View, families};
 use super::deflate::{Deflater, Document, Piece};
 use super::writer::{Samples, write_label};
-use crate::model::{ClusterSettings, Granularity, Report};
+use crate::assess::facts::Report;
+use crate::settings::cluster::{ClusterSettings, Granularity};
 
 /// One cluster's report, with a piece of text for each family of the catalogue.
 pub struct Rendered {

@@ -8,7 +8,8 @@ use prometheus::{
 };
 
 use super::catalogue::{Kind, Metric, families};
-use crate::model::{ClusterSettings, RequestObserver};
+use crate::domain::observer::RequestObserver;
+use crate::settings::cluster::ClusterSettings;
 
 const fn counter(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Metric {
     Metric::gauge(name, labels, help).of_kind(Kind::Counter)

@@ -10,8 +10,8 @@ use super::catalogue::Metric;
 use super::deflate::{Deflater, Document, Piece};
 use super::writer::Samples;
 use super::{Rendered, families, own, scrape};
-use crate::model::*;
-use crate::risk::tests::world::World;
+use crate::assess::tests::world::World;
+use crate::domain::units::{PartitionId, Span};
 use crate::testing::{assert_generated, load, seeded};
 
 fn text(document: Document) -> String {

@@ -2,7 +2,8 @@
 
 use super::catalogue::Metric;
 use super::deflate::Deflater;
-use crate::model::{BrokerId, GroupName, Offset, PartitionId, Span, Storage, Timestamp, TopicName};
+use crate::domain::names::{GroupName, Storage, TopicName};
+use crate::domain::units::{BrokerId, Offset, PartitionId, Span, Timestamp};
 
 #[derive(Clone, Copy)]
 pub enum Label<'a> {

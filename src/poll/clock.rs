@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Instant, SystemTime};
 
-use crate::model::{ClockReading, Span, Timestamp, cluster_time};
+use crate::domain::clock::{ClockReading, cluster_time};
+use crate::domain::units::{Span, Timestamp};
 
 /// One cluster's clock. Its clones share their readings.
 #[derive(Clone, Default)]

@@ -7,8 +7,12 @@ use std::time::{Duration, Instant};
 use uuid::Uuid;
 
 use super::gaps::Gaps;
+use crate::domain::configs::Configs;
+use crate::domain::names::TopicName;
+use crate::domain::snapshot::Topics;
+use crate::domain::units::BrokerId;
+use crate::domain::unknown::{Known, Unknown};
 use crate::kafka::wire::{Brokers, DescribeBroker, DescribeTopics};
-use crate::model::{BrokerId, Configs, Known, TopicName, Topics, Unknown};
 
 pub struct ConfigCache {
     configs: Arc<Configs>,

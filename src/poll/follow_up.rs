@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::logs::per_target;
+use crate::domain::filter::Filters;
+use crate::domain::names::TopicPartition;
+use crate::domain::snapshot::{Cycle, Topics};
+use crate::domain::units::{BrokerId, Offset};
+use crate::domain::unknown::{Known, Unknown};
+use crate::domain::wanted::{Findings, FoundRecord, TimeProbe, Wanted};
 use crate::kafka::wire::{Brokers, EpochEnds, FirstUnread, ListOffsets, OffsetQuery, Question, Target};
-use crate::model::{
-    BrokerId, Cycle, Filters, Findings, FoundRecord, Known, Offset, TimeProbe, TopicPartition, Topics,
-    Unknown, Wanted,
-};
 
 pub async fn answer(
     brokers: &mut Brokers,

@@ -1,7 +1,8 @@
 //! Puts into words what a source failed to read.
 
+use crate::domain::units::BrokerId;
+use crate::domain::unknown::{Known, Unknown};
 use crate::kafka::wire::{Question, WireError};
-use crate::model::{BrokerId, Known, Unknown};
 
 /// The first thing that went wrong; later ones tend to follow from it. What a broker is too old to
 /// offer is no gap, since nobody can close it.

@@ -3,13 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::gaps::Gaps;
+use crate::domain::filter::Filters;
+use crate::domain::names::{GroupName, OFFSETS_TOPIC};
+use crate::domain::snapshot::{
+    Broker, Commits, Generation, Group, Membership, Protocol, ShareOffset, Topic, Topics,
+};
+use crate::domain::units::BrokerId;
+use crate::domain::unknown::{Known, Unknown};
+use crate::domain::wanted::Expected;
 use crate::kafka::wire::{
     Brokers, DescribeClassicGroups, DescribeConsumerGroups, DescribeStreamsGroups, Described, FetchCommits,
     ListGroups, Question, ShareOffsets,
-};
-use crate::model::{
-    Broker, BrokerId, Commits, Expected, Filters, Generation, Group, GroupName, Known, Membership,
-    OFFSETS_TOPIC, Protocol, ShareOffset, Topic, Topics, Unknown,
 };
 
 const RIGHT: &str = "Describe on the group and its topics";
@@ -235,7 +239,7 @@ async fn fetch_commits<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Partition;
+    use crate::domain::snapshot::Partition;
 
     #[test]
     fn a_group_that_two_brokers_list_is_the_coordinators() {

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::gaps::Gaps;
+use crate::domain::names::TopicName;
+use crate::domain::snapshot::{Partition, Topics};
+use crate::domain::units::{BrokerId, PartitionId};
+use crate::domain::unknown::{Known, Unknown};
 use crate::kafka::wire::{Brokers, ListOffsets, LogSizes, OffsetQuery, Question, Target};
-use crate::model::{BrokerId, Known, Partition, PartitionId, TopicName, Topics, Unknown};
 
 /// Reads `query` for the partitions that `wanted` picks.
 pub async fn read_offsets(

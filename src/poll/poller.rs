@@ -10,12 +10,16 @@ use super::configs::ConfigCache;
 use super::gaps::Gaps;
 use super::zookeeper::{Reading, ZookeeperPoller};
 use super::{Clock, follow_up, groups, logs};
+use crate::domain::configs::Configs;
+use crate::domain::filter::Filters;
+use crate::domain::names::{GroupName, OFFSETS_TOPIC, TopicName};
+use crate::domain::observer::RequestObserver;
+use crate::domain::shard::Shard;
+use crate::domain::snapshot::{Cycle, Group, Partition, Snapshot, Source, Sources, StoredTopics, Topics};
+use crate::domain::unknown::{Known, Unknown};
+use crate::domain::wanted::{Expected, Findings, FoundRecord, TimeProbe, Wanted};
 use crate::kafka::wire::{Brokers, OffsetQuery};
-use crate::model::{
-    ClusterSettings, Configs, Cycle, Expected, Filters, Findings, FoundRecord, Group, GroupName, Known,
-    OFFSETS_TOPIC, Partition, RequestObserver, Shard, Snapshot, Source, Sources, StoredTopics, TimeProbe,
-    TopicName, Topics, Unknown, Wanted,
-};
+use crate::settings::cluster::ClusterSettings;
 
 pub struct Poller {
     brokers: Brokers,

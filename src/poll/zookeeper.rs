@@ -9,11 +9,14 @@ use tokio::task::JoinSet;
 
 use super::gaps::Gaps;
 use super::{Clock, logs};
+use crate::domain::configs::TopicConfig;
+use crate::domain::filter::Filters;
+use crate::domain::names::TopicName;
+use crate::domain::observer::RequestObserver;
+use crate::domain::shard::Shard;
+use crate::domain::snapshot::{Cycle, Generation, StoredTopics, Topics};
 use crate::kafka::wire::{Brokers, OffsetQuery};
-use crate::model::{
-    ClusterSettings, Cycle, Filters, Generation, RequestObserver, Shard, StoredTopics, TopicConfig,
-    TopicName, Topics, ZookeeperSettings,
-};
+use crate::settings::cluster::{ClusterSettings, ZookeeperSettings};
 use crate::zookeeper::{read_groups, read_overrides, read_partitions, topic_names, with_session};
 
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
 use super::v1;
-use crate::model::Memory;
+use crate::store::memory::Memory;
 
 const MAGIC: &str = "offsetwatch-state ";
 const VERSION: u32 = 1;

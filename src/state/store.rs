@@ -10,7 +10,9 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::task::JoinHandle;
 
 use super::file::{self, StateError};
-use crate::model::{ClusterSettings, Memory, Timestamp};
+use crate::domain::units::Timestamp;
+use crate::settings::cluster::ClusterSettings;
+use crate::store::memory::Memory;
 
 const FILE: &str = "state";
 const NEW_FILE: &str = "state.new";

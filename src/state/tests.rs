@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use super::file::{encode, read};
 use super::{StateError, Store, read_only};
-use crate::model::*;
-use crate::risk::tests::incidents::resting;
-use crate::risk::tests::world::{OFFSETS_RETENTION, START, World};
+use crate::assess::tests::incidents::resting;
+use crate::assess::tests::world::{OFFSETS_RETENTION, START, World};
+use crate::domain::incident::IncidentKind;
+use crate::domain::snapshot::Commit;
+use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId};
+use crate::settings::cluster::ClusterSettings;
 use crate::testing::load;
 
 const FORMAT_1: &[u8] = include_bytes!("../../tests/fixtures/state-v1");

@@ -4,10 +4,13 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::model::{
-    self, Basis, BrokerId, Epoch, GroupKey, GroupName, IncidentKind, LogIncidentKind, Memory, Offset,
-    PartitionId, Rule, Span, Storage, Timestamp, TopicName,
-};
+use crate::domain::expiry::{Basis, Rule};
+use crate::domain::incident::{IncidentKind, LogIncidentKind};
+use crate::domain::names::{GroupKey, GroupName, Storage, TopicName};
+use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Span, Timestamp};
+use crate::domain::{expiry, incident, snapshot, wanted};
+use crate::store::memory;
+use crate::store::memory::Memory;
 
 /// Commits beyond this are left out, from the groups whose deadline is furthest.
 const MAX_COMMITS: usize = 1_000_000;
@@ -111,7 +114,7 @@ struct Loss {
 
 impl From<&Memory> for State {
     fn from(memory: &Memory) -> Self {
-        let commits = |group: &'_ model::GroupMemory| {
+        let commits = |group: &'_ memory::GroupMemory| {
             group.topics.values().map(|position| position.commits.len()).sum::<usize>()
         };
         let mut groups: Vec<_> = memory.groups.iter().collect();
@@ -152,7 +155,7 @@ impl From<State> for Memory {
             ..Self::default()
         };
         for Incident { group, storage, topic, kind, at, closed_at, losses } in state.incidents {
-            let load = |Loss { partition, commit, before, offsets, cut, over }| model::Loss {
+            let load = |Loss { partition, commit, before, offsets, cut, over }| incident::Loss {
                 is_over: over,
                 partition,
                 commit,
@@ -161,7 +164,7 @@ impl From<State> for Memory {
                 cut: cut.map(load_cut),
             };
             let incident =
-                model::Incident { kind, at, closed_at, losses: losses.into_iter().map(load).collect() };
+                incident::Incident { kind, at, closed_at, losses: losses.into_iter().map(load).collect() };
             memory
                 .incidents
                 .entry(GroupKey { name: group, storage })
@@ -174,8 +177,8 @@ impl From<State> for Memory {
     }
 }
 
-fn save_incident(key: &GroupKey, topic: &TopicName, incident: &model::Incident) -> Incident {
-    let save = |&model::Loss { partition, commit, before, offsets, cut, is_over }: &_| Loss {
+fn save_incident(key: &GroupKey, topic: &TopicName, incident: &incident::Incident) -> Incident {
+    let save = |&incident::Loss { partition, commit, before, offsets, cut, is_over }: &_| Loss {
         over: is_over,
         partition,
         commit,
@@ -194,8 +197,8 @@ fn save_incident(key: &GroupKey, topic: &TopicName, incident: &model::Incident) 
     }
 }
 
-fn save_topic((name, topic): (&TopicName, &model::TopicMemory)) -> Topic {
-    let save = |log: &model::LogMemory| Log {
+fn save_topic((name, topic): (&TopicName, &memory::TopicMemory)) -> Topic {
+    let save = |log: &memory::LogMemory| Log {
         last: log.last.map(|last| (last.start, last.end, last.leader, last.epoch, last.at)),
         replicas: log.replicas.clone(),
         isr: log.isr.clone(),
@@ -206,7 +209,7 @@ fn save_topic((name, topic): (&TopicName, &model::TopicMemory)) -> Topic {
             .map(|incident| (incident.kind, incident.at, incident.offsets))
             .collect(),
     };
-    let model::TopicMemory { id, missing_since, recreated_at, .. } = *topic;
+    let memory::TopicMemory { id, missing_since, recreated_at, .. } = *topic;
     Topic {
         name: name.clone(),
         id,
@@ -216,9 +219,9 @@ fn save_topic((name, topic): (&TopicName, &model::TopicMemory)) -> Topic {
     }
 }
 
-fn load_topic(topic: Topic) -> (TopicName, model::TopicMemory) {
-    let load = |log: Log| model::LogMemory {
-        last: log.last.map(|(start, end, leader, epoch, at)| model::LogSample {
+fn load_topic(topic: Topic) -> (TopicName, memory::TopicMemory) {
+    let load = |log: Log| memory::LogMemory {
+        last: log.last.map(|(start, end, leader, epoch, at)| memory::LogSample {
             start,
             end,
             leader,
@@ -231,14 +234,14 @@ fn load_topic(topic: Topic) -> (TopicName, model::TopicMemory) {
         incidents: log
             .incidents
             .into_iter()
-            .map(|(kind, at, offsets)| model::LogIncident { kind, at, offsets })
+            .map(|(kind, at, offsets)| incident::LogIncident { kind, at, offsets })
             .collect(),
-        ..model::LogMemory::default()
+        ..memory::LogMemory::default()
     };
     let Topic { name, id, missing_since, recreated_at, partitions } = topic;
     (
         name,
-        model::TopicMemory {
+        memory::TopicMemory {
             id,
             missing_since,
             recreated_at,
@@ -247,8 +250,8 @@ fn load_topic(topic: Topic) -> (TopicName, model::TopicMemory) {
     )
 }
 
-fn save_group((key, group): (&GroupKey, &model::GroupMemory)) -> Group {
-    let save = |(topic, position): (&TopicName, &model::PositionMemory)| Position {
+fn save_group((key, group): (&GroupKey, &memory::GroupMemory)) -> Group {
+    let save = |(topic, position): (&TopicName, &memory::PositionMemory)| Position {
         topic: topic.clone(),
         expiring_since: position.expiring_since,
         unsubscribed: position.unsubscribed,
@@ -266,33 +269,33 @@ fn save_group((key, group): (&GroupKey, &model::GroupMemory)) -> Group {
     }
 }
 
-fn load_group(group: Group) -> (GroupKey, model::GroupMemory) {
+fn load_group(group: Group) -> (GroupKey, memory::GroupMemory) {
     let load = |Position { topic, expiring_since, unsubscribed, commits }| {
         let commits = commits.into_iter().map(load_commit).collect();
         (
             topic,
-            model::PositionMemory {
+            memory::PositionMemory {
                 commits,
                 expiring_since,
                 unsubscribed,
-                ..model::PositionMemory::default()
+                ..memory::PositionMemory::default()
             },
         )
     };
-    let memory = model::GroupMemory {
+    let memory = memory::GroupMemory {
         read_at: group.read_at,
         assessed_at: group.assessed_at,
         retention: group.retention_ms,
         active: group.active.map(load_observed),
         running_since: group.running_since,
         topics: group.topics.into_iter().map(load).collect(),
-        ..model::GroupMemory::default()
+        ..memory::GroupMemory::default()
     };
     (GroupKey { name: group.name, storage: group.storage }, memory)
 }
 
-fn save_commit(known: &model::CommitMemory) -> Commit {
-    let expiry = |model::Expiry { at, rule, basis }| (at, rule, basis);
+fn save_commit(known: &memory::CommitMemory) -> Commit {
+    let expiry = |expiry::Expiry { at, rule, basis }| (at, rule, basis);
     Commit {
         at: (known.commit.partition, known.commit.offset, known.commit.epoch),
         moved: save_observed(known.moved),
@@ -301,26 +304,26 @@ fn save_commit(known: &model::CommitMemory) -> Commit {
         expiry: expiry(known.expiry),
         if_stopped: expiry(known.if_stopped),
         unread: known.unread.map(|unread| match unread {
-            model::Unread::NothingBefore(offset) => (offset, false),
-            model::Unread::RecordAt(offset) => (offset, true),
+            wanted::Unread::NothingBefore(offset) => (offset, false),
+            wanted::Unread::RecordAt(offset) => (offset, true),
         }),
-        diverged_at: if let model::Divergence::At(cut) = known.divergence { Some(cut) } else { None },
+        diverged_at: if let memory::Divergence::At(cut) = known.divergence { Some(cut) } else { None },
         reported: (known.known_overtaken, known.known_cut),
     }
 }
 
-fn load_commit(saved: Commit) -> model::CommitMemory {
+fn load_commit(saved: Commit) -> memory::CommitMemory {
     let (partition, offset, epoch) = saved.at;
-    let expiry = |(at, rule, basis)| model::Expiry { at, rule, basis };
-    model::CommitMemory {
-        commit: model::Commit { partition, offset, epoch },
+    let expiry = |(at, rule, basis)| expiry::Expiry { at, rule, basis };
+    memory::CommitMemory {
+        commit: snapshot::Commit { partition, offset, epoch },
         moved: load_observed(saved.moved),
         first_seen: saved.seen,
         behind_since: saved.behind,
         unread: saved.unread.map(|(offset, found)| {
-            if found { model::Unread::RecordAt(offset) } else { model::Unread::NothingBefore(offset) }
+            if found { wanted::Unread::RecordAt(offset) } else { wanted::Unread::NothingBefore(offset) }
         }),
-        divergence: saved.diverged_at.map_or(model::Divergence::None, model::Divergence::At),
+        divergence: saved.diverged_at.map_or(memory::Divergence::None, memory::Divergence::At),
         known_overtaken: saved.reported.0,
         known_cut: saved.reported.1,
         expiry: expiry(saved.expiry),
@@ -328,21 +331,21 @@ fn load_commit(saved: Commit) -> model::CommitMemory {
     }
 }
 
-fn save_cut(cut: model::Cut) -> Cut {
+fn save_cut(cut: incident::Cut) -> Cut {
     (cut.offset, cut.is_exact)
 }
 
-fn load_cut((offset, is_exact): Cut) -> model::Cut {
-    model::Cut { offset, is_exact }
+fn load_cut((offset, is_exact): Cut) -> incident::Cut {
+    incident::Cut { offset, is_exact }
 }
 
-fn save_observed(observed: model::Observed) -> Observed {
+fn save_observed(observed: memory::Observed) -> Observed {
     match observed {
-        model::Observed::After(at) => (at, true),
-        model::Observed::Before(at) => (at, false),
+        memory::Observed::After(at) => (at, true),
+        memory::Observed::Before(at) => (at, false),
     }
 }
 
-fn load_observed((at, was_seen): Observed) -> model::Observed {
-    if was_seen { model::Observed::After(at) } else { model::Observed::Before(at) }
+fn load_observed((at, was_seen): Observed) -> memory::Observed {
+    if was_seen { memory::Observed::After(at) } else { memory::Observed::Before(at) }
 }

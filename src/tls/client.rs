@@ -12,7 +12,7 @@ use tokio_openssl::SslStream;
 
 use super::stores::{self, KeyPair};
 use super::{alternative_names, present, reason, trust, version};
-use crate::model::{TlsSettings, Verification};
+use crate::settings::security::{TlsSettings, Verification};
 
 // From OpenSSL's x509_vfy.h.
 const NOT_YET_VALID: i32 = 9;

@@ -13,9 +13,10 @@ use openssl::x509::store::X509StoreBuilder;
 use openssl::x509::verify::X509VerifyFlags;
 use openssl::x509::{GeneralName, X509, X509Ref};
 
-use crate::model::TlsVersion;
 pub use rotating::{Fingerprint, Rotating};
 use stores::KeyPair;
+
+use crate::settings::security::TlsVersion;
 
 /// OpenSSL's reason, without its codes and source lines.
 fn reason(stack: &ErrorStack) -> String {

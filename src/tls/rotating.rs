@@ -5,7 +5,8 @@ use std::sync::{Mutex, PoisonError};
 use openssl::sha::Sha256;
 
 use super::stores;
-use crate::model::{Identity, Secret, Store, read_bytes};
+use crate::settings::secret::{Secret, read_bytes};
+use crate::settings::security::{Identity, Store};
 
 /// Of the files' contents, since Kubernetes swaps them by a link and copies may keep their times.
 #[derive(Clone, Copy, PartialEq, Eq)]

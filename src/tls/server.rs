@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
 use super::{Fingerprint, Rotating, alternative_names, present, reason, stores, trust, version};
-use crate::model::{ClientAuth, ServerTls};
+use crate::settings::web::{ClientAuth, ServerTls};
 
 pub struct Acceptor {
     settings: ServerTls,

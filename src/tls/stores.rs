@@ -11,7 +11,8 @@ use openssl::provider::Provider;
 use openssl::x509::X509;
 use regex::Regex;
 
-use crate::model::{Identity, Secret, Store, decode_text};
+use crate::settings::secret::{Secret, decode_text};
+use crate::settings::security::{Identity, Store};
 
 #[derive(Clone)]
 pub struct KeyPair {

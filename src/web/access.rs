@@ -13,7 +13,8 @@ use base64::prelude::*;
 use openssl::sha::sha256;
 use tokio::sync::{Semaphore, watch};
 
-use crate::model::{Secret, WebSecurity};
+use crate::settings::secret::Secret;
+use crate::settings::web::WebSecurity;
 use crate::tls::server::Acceptor;
 
 /// No route reads a body.

@@ -16,7 +16,7 @@ use prometheus::Registry;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::metrics::Rendered;
-use crate::model::WebSettings;
+use crate::settings::web::WebSettings;
 pub use access::Access;
 pub use server::serve;
 

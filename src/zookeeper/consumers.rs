@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::session::{ReadError, Session};
-use crate::model::{
-    Commit, Commits, Filters, Group, GroupName, Membership, Offset, Owner, PartitionId, Protocol, Shard,
-};
+use crate::domain::filter::Filters;
+use crate::domain::names::GroupName;
+use crate::domain::shard::Shard;
+use crate::domain::snapshot::{Commit, Commits, Group, Membership, Owner, Protocol};
+use crate::domain::units::{Offset, PartitionId};
 
 /// Together these bound the requests in flight.
 const GROUPS_AT_ONCE: usize = 8;
@@ -46,7 +48,7 @@ struct GroupReader<'a> {
 impl GroupReader<'_> {
     async fn group(&self, name: &str) -> Result<Group, ReadError> {
         /// A denied node costs its group only. A broken session ends the read.
-        fn local<T>(read: Result<T, ReadError>) -> Result<crate::model::Known<T>, ReadError> {
+        fn local<T>(read: Result<T, ReadError>) -> Result<crate::domain::unknown::Known<T>, ReadError> {
             match read {
                 Err(error @ ReadError::Session(_)) => Err(error),
                 read => Ok(read.map_err(|error| error.reason())),

@@ -13,7 +13,9 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio::time::timeout;
 use zookeeper_async::{WatchedEvent, ZkError, ZooKeeper};
 
-use crate::model::{Address, Unknown, ZookeeperSettings};
+use crate::domain::address::Address;
+use crate::domain::unknown::Unknown;
+use crate::settings::cluster::ZookeeperSettings;
 
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 

@@ -7,10 +7,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::session::{ReadError, Session};
-use crate::model::{
-    BrokerId, Epoch, NameFilter, OFFSETS_TOPIC, Properties, StoredPartition, StoredTopics, TopicConfig,
-    TopicName,
-};
+use crate::domain::configs::{Properties, TopicConfig};
+use crate::domain::filter::NameFilter;
+use crate::domain::names::{OFFSETS_TOPIC, TopicName};
+use crate::domain::snapshot::{StoredPartition, StoredTopics};
+use crate::domain::units::{BrokerId, Epoch};
 
 const TOPICS_AT_ONCE: usize = 8;
 const NODES_AT_ONCE: usize = 32;

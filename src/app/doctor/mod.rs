@@ -11,8 +11,10 @@ use futures_util::future::join_all;
 use crate::config::{Config, ConfigError};
 use crate::kafka::examine::{self, Attempt, Reached, Stage};
 use crate::kafka::wire::WireError;
-use crate::model::{ClusterSettings, Spelled};
 use findings::{Findings, Grade};
+
+use crate::domain::spelled::Spelled;
+use crate::settings::cluster::ClusterSettings;
 
 /// Each API's name, key and first useful version, and what is lost without it.
 const APIS: &[(&str, i16, i16, &str)] = &[

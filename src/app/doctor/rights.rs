@@ -1,12 +1,16 @@
 //! The ACLs that are missing, what each costs, and the commands that add them.
 
 use super::findings::{Findings, Grade};
+use crate::domain::filter::NameFilter;
+use crate::domain::names::OFFSETS_TOPIC;
+use crate::domain::units::BrokerId;
 use crate::kafka::examine::Reached;
 use crate::kafka::examine::rights::{ANY_NAME, Right};
 use crate::kafka::security::{self, token};
-use crate::model::words::quoted;
-use crate::model::{BrokerId, ClusterSettings, KafkaSettings, NameFilter, OFFSETS_TOPIC, Sasl, TokenSource};
+use crate::settings::cluster::{ClusterSettings, KafkaSettings};
+use crate::settings::security::{Sasl, TokenSource};
 use crate::tls::client::distinguished;
+use crate::words::quoted;
 
 #[derive(Clone, Copy)]
 enum Scope {

@@ -5,8 +5,13 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use crate::model::words::{self, count, quoted};
-use crate::model::{Cause, GroupReport, Progress, Report, Severity, Span, Spelled, TopicName};
+use crate::assess::concern::Severity;
+use crate::assess::facts::{Cause, GroupReport, Report};
+use crate::domain::names::TopicName;
+use crate::domain::progress::Progress;
+use crate::domain::spelled::Spelled;
+use crate::domain::units::Span;
+use crate::words::{self, count, quoted};
 
 /// The subjects named for each hazard.
 const SHOWN: usize = 3;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Arg, ArgAction, ArgMatches, Command as Parser};
 
 use crate::config::parse;
-use crate::model::{Spelled, spelled};
+use crate::domain::spelled::{Spelled, spelled};
 
 /// A command, and what it is narrowed to.
 pub struct Look {

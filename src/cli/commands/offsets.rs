@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::OffsetsFormat;
-use crate::model::words::{quoted, relative};
-use crate::model::{GroupReport, Loss, Offset, PartitionId, PositionReport, Report, Storage};
+use crate::assess::facts::{GroupReport, PositionReport, Report};
+use crate::domain::incident::Loss;
+use crate::domain::names::Storage;
+use crate::domain::units::{Offset, PartitionId};
+use crate::words::{quoted, relative};
 
 #[derive(Default)]
 pub struct Listing {

@@ -14,8 +14,9 @@ use super::keys::{self, Key};
 use super::security::{self, Mechanism, PROTOCOLS};
 use super::values::{ConfigError, Origin, Values};
 use super::{Built, parse};
-use crate::model::{decode_text, read_bytes};
 use names::Meaning;
+
+use crate::settings::secret::{decode_text, read_bytes};
 
 const JAAS: &str = "sasl.jaas.config";
 const PROTOCOL: &str = "security.protocol";

@@ -1,7 +1,8 @@
 use proptest::prelude::*;
 
 use crate::config::Config;
-use crate::model::{KafkaSettings, Sasl, TokenSource};
+use crate::settings::cluster::KafkaSettings;
+use crate::settings::security::{Sasl, TokenSource};
 use crate::testing::{load, seeded};
 
 const EXAMPLE: &str = include_str!("../../../config/client.properties");

@@ -1,5 +1,6 @@
 use super::load_file;
-use crate::model::{Sasl, Secret};
+use crate::settings::secret::Secret;
+use crate::settings::security::Sasl;
 
 const TWO: &str = "
 poll.interval = '1m'

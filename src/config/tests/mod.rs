@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use super::keys::{self, Shape};
 use super::{Config, ConfigError};
-use crate::model::{Address, Granularity};
+use crate::domain::address::Address;
+use crate::settings::cluster::Granularity;
 use crate::testing::{assert_generated, load};
 
 const EXAMPLE: &str = include_str!("../../../config/offsetwatch.toml");

@@ -1,4 +1,5 @@
-use crate::model::{KafkaSettings, Sasl, TokenSource};
+use crate::settings::cluster::KafkaSettings;
+use crate::settings::security::{Sasl, TokenSource};
 use crate::testing::load;
 
 fn kafka(line: &str, environment: &[(&str, &str)]) -> Result<KafkaSettings, String> {

@@ -1,5 +1,5 @@
 use crate::config::ConfigError;
-use crate::model::WebSecurity;
+use crate::settings::web::WebSecurity;
 use crate::testing::load;
 
 fn read(text: &str) -> Result<WebSecurity, ConfigError> {

@@ -10,7 +10,13 @@ use std::time::Duration;
 
 use super::transport;
 use super::wire::{Connection, Metadata, Question, WireError};
-use crate::model::{Address, BrokerId, KafkaSettings, NameFilter, RequestObserver, Topics, spelled};
+use crate::domain::address::Address;
+use crate::domain::filter::NameFilter;
+use crate::domain::observer::RequestObserver;
+use crate::domain::snapshot::Topics;
+use crate::domain::spelled::spelled;
+use crate::domain::units::BrokerId;
+use crate::settings::cluster::KafkaSettings;
 
 spelled! {
     Stage {

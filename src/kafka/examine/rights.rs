@@ -13,8 +13,9 @@ use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Request, StrBytes};
 
 use super::{Reached, within};
+use crate::domain::filter::NameFilter;
+use crate::domain::names::GroupName;
 use crate::kafka::wire::{Connection, ListGroups, Question, WireError};
-use crate::model::{GroupName, NameFilter};
 
 /// No topic or group has it, and no prefixed ACL is likely to match it.
 pub const ANY_NAME: &str = "0-offsetwatch-doctor-asks-for-any-name";

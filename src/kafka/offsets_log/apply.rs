@@ -1,7 +1,10 @@
 //! Folds records into the ledger.
 
 use super::decode::{Change, Record};
-use crate::model::{Deletion, FastMap, Filters, GroupLedger, Ledger, Timestamp, TopicPartition};
+use crate::domain::filter::Filters;
+use crate::domain::ledger::{Deletion, FastMap, GroupLedger, Ledger};
+use crate::domain::names::TopicPartition;
+use crate::domain::units::Timestamp;
 
 /// Keeps what a commit's tombstone is about to remove, to tell an expiry from a deletion.
 pub fn witness(ledger: &mut Ledger, record: &Record<'_>, at: Option<Timestamp>) {
@@ -69,7 +72,8 @@ fn set<V>(map: &mut FastMap<String, V>, key: &str, value: Option<V>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{ClassicRecord, CommitRecord, Offset, PartitionId};
+    use crate::domain::ledger::{ClassicRecord, CommitRecord};
+    use crate::domain::units::{Offset, PartitionId};
 
     #[test]
     fn a_tombstone_removes_its_own_key_and_the_last_one_the_group() {

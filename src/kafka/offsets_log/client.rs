@@ -12,8 +12,10 @@ use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{ClientConfig, ClientContext};
 
+use crate::domain::address::Address;
 use crate::kafka::security::{self, token};
-use crate::model::{Address, KafkaSettings, Sasl, TlsSettings, Verification};
+use crate::settings::cluster::KafkaSettings;
+use crate::settings::security::{Sasl, TlsSettings, Verification};
 use crate::tls::Fingerprint;
 
 /// librdkafka asks for a token only when its own runs out, so it is told of no longer life.

@@ -13,10 +13,14 @@ use rdkafka::{Message, TopicPartitionList};
 use super::apply::{apply, witness};
 use super::client;
 use super::decode::{Undecodable, decode};
-use crate::model::{
-    Address, ClockReading, Filters, KafkaSettings, Ledger, OFFSETS_TOPIC, Offset, PartitionId, Shard,
-    Timestamp,
-};
+use crate::domain::address::Address;
+use crate::domain::clock::ClockReading;
+use crate::domain::filter::Filters;
+use crate::domain::ledger::Ledger;
+use crate::domain::names::OFFSETS_TOPIC;
+use crate::domain::shard::Shard;
+use crate::domain::units::{Offset, PartitionId, Timestamp};
+use crate::settings::cluster::KafkaSettings;
 
 /// How soon a request to stop, or a skipped transaction marker, is noticed.
 const TICK: Duration = Duration::from_millis(50);

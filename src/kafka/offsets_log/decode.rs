@@ -1,7 +1,9 @@
 //! The record layouts of the offsets topic.
 
+use crate::domain::ledger::{ClassicRecord, CommitRecord, MemberRecord};
+use crate::domain::names::TopicName;
+use crate::domain::units::{Offset, PartitionId, Timestamp};
 use crate::kafka::reader::{Malformed, Read, Reader};
-use crate::model::{ClassicRecord, CommitRecord, MemberRecord, Offset, PartitionId, Timestamp, TopicName};
 
 /// One record. A `None` inside the change is a tombstone for that key alone.
 #[derive(Debug, PartialEq)]

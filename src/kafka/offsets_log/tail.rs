@@ -11,10 +11,15 @@ use uuid::Uuid;
 
 use super::client::gathering_delay;
 use super::consume::{PartitionClock, Run, Shared, lock};
-use crate::model::{
-    Address, ClockReading, ClusterSettings, Cycle, Filters, Generation, KafkaSettings, Ledger, OFFSETS_TOPIC,
-    Offset, Partition, Shard, TailPosition, Topic,
-};
+use crate::domain::address::Address;
+use crate::domain::clock::ClockReading;
+use crate::domain::filter::Filters;
+use crate::domain::ledger::{Ledger, TailPosition};
+use crate::domain::names::OFFSETS_TOPIC;
+use crate::domain::shard::Shard;
+use crate::domain::snapshot::{Cycle, Generation, Partition, Topic};
+use crate::domain::units::Offset;
+use crate::settings::cluster::{ClusterSettings, KafkaSettings};
 
 /// A partition that has readable records and does not advance for this long is stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(60);

@@ -6,7 +6,7 @@ use ureq::Agent;
 use ureq::http::{Request, Response};
 use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
 
-use crate::model::Store;
+use crate::settings::security::Store;
 use crate::tls::stores;
 
 const MAX_ANSWER_BYTES: u64 = 1 << 20;

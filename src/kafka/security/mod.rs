@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::model::{KafkaSettings, Sasl, TlsSettings, TokenSource};
+use crate::settings::cluster::KafkaSettings;
+use crate::settings::security::{Sasl, TlsSettings, TokenSource};
 use crate::tls::client::{self, Loaded};
 use crate::tls::{Fingerprint, Rotating, stores};
 

@@ -17,7 +17,7 @@ use ureq::http::{Request, Response};
 
 use super::token::Token;
 use super::{http, url_encoded};
-use crate::model::read_bytes;
+use crate::settings::secret::read_bytes;
 
 const LIFETIME: Duration = Duration::from_secs(900);
 

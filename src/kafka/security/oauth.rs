@@ -9,7 +9,7 @@ use ureq::http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 
 use super::token::Token;
 use super::{http, quoted, url_encoded};
-use crate::model::TokenEndpoint;
+use crate::settings::security::TokenEndpoint;
 
 pub fn fetch(endpoint: &TokenEndpoint, patience: Duration) -> Result<Token, String> {
     let shown = endpoint.url.split('?').next().unwrap_or_default();

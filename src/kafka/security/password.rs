@@ -3,7 +3,9 @@
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig, Session};
 
 use super::{Exchange, Step, quoted};
-use crate::model::{PasswordMechanism, Secret, Spelled};
+use crate::domain::spelled::Spelled;
+use crate::settings::secret::Secret;
+use crate::settings::security::PasswordMechanism;
 
 /// Kafka allows 16384. Hashing cannot be interrupted, so a wild count would take a core for hours.
 const MAX_ITERATIONS: u64 = 1_000_000;

@@ -8,7 +8,8 @@ use base64::prelude::*;
 use serde_json::Value;
 
 use super::{Exchange, PerSetting, Step, msk, oauth, quoted};
-use crate::model::{Secret, TokenSource};
+use crate::settings::secret::Secret;
+use crate::settings::security::TokenSource;
 
 /// However many brokers there are, an issuer is asked no more often than this after a failure.
 const RETRY_AFTER: Duration = Duration::from_secs(5);

@@ -10,7 +10,12 @@ use futures_util::stream::FuturesUnordered;
 
 use super::link::{Dialer, Link};
 use super::{Metadata, Question, WireError};
-use crate::model::{Address, Broker, BrokerId, KafkaSettings, NameFilter, RequestObserver, Topics};
+use crate::domain::address::Address;
+use crate::domain::filter::NameFilter;
+use crate::domain::observer::RequestObserver;
+use crate::domain::snapshot::{Broker, Topics};
+use crate::domain::units::BrokerId;
+use crate::settings::cluster::KafkaSettings;
 
 /// How long one broker has to answer Metadata before the next is asked as well.
 const HEDGE_AFTER: Duration = Duration::from_millis(750);

@@ -8,8 +8,11 @@ use kafka_protocol::protocol::Request;
 
 use super::error::check_item;
 use super::{Connection, Question, WireError, encoded, text};
+use crate::domain::configs::{BrokerConfig, Properties, TopicConfig};
+use crate::domain::names::TopicName;
+use crate::domain::units::BrokerId;
+use crate::domain::unknown::{Known, Unknown};
 use crate::kafka::reader::{Read, Reader};
-use crate::model::{BrokerConfig, BrokerId, Known, Properties, TopicConfig, TopicName, Unknown};
 
 const API: &str = "DescribeConfigs";
 const TOPIC: i8 = 2;

@@ -17,8 +17,10 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use super::error::WireError;
 use super::handshake;
 use super::versions::Versions;
+use crate::domain::address::Address;
+use crate::domain::observer::RequestObserver;
 use crate::kafka::transport::{self, Stream};
-use crate::model::{Address, KafkaSettings, RequestObserver};
+use crate::settings::cluster::KafkaSettings;
 
 /// Metadata for a million partitions fits.
 const MAX_REPLY_BYTES: usize = 128 << 20;

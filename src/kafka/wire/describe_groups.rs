@@ -8,8 +8,10 @@ use kafka_protocol::protocol::Request;
 
 use super::error::check_item;
 use super::{Connection, Question, WireError, text};
+use crate::domain::names::GroupName;
+use crate::domain::snapshot::{Membership, Owner};
+use crate::domain::unknown::Known;
 use crate::kafka::consumer_protocol;
-use crate::model::{GroupName, Known, Membership, Owner};
 
 pub(super) const MAX_GROUPS_PER_REQUEST: usize = 500;
 

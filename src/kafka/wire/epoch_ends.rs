@@ -10,7 +10,8 @@ use kafka_protocol::protocol::Request;
 use super::error::check_item;
 use super::partitions::Batches;
 use super::{Connection, Question, Target, WireError, text};
-use crate::model::{Epoch, Known, Offset};
+use crate::domain::units::{Epoch, Offset};
+use crate::domain::unknown::Known;
 
 pub struct EpochEnds(pub Vec<Target<Epoch>>);
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use kafka_protocol::error::ResponseError;
 
+use crate::domain::unknown::{Known, Unknown};
 use crate::kafka::reader::Malformed;
-use crate::model::{Known, Unknown};
 use crate::tls;
 
 #[derive(Clone, Debug, thiserror::Error)]

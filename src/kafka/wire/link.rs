@@ -5,7 +5,10 @@ use std::sync::Arc;
 use tokio::time::timeout;
 
 use super::{Connection, Question, WireError};
-use crate::model::{Address, Generation, KafkaSettings, RequestObserver};
+use crate::domain::address::Address;
+use crate::domain::observer::RequestObserver;
+use crate::domain::snapshot::Generation;
+use crate::settings::cluster::KafkaSettings;
 
 /// What every link to a cluster shares.
 pub struct Dialer {

@@ -5,7 +5,9 @@ use kafka_protocol::protocol::Request;
 
 use super::error::check_response;
 use super::{Connection, Question, WireError};
-use crate::model::{GroupName, NameFilter, Protocol};
+use crate::domain::filter::NameFilter;
+use crate::domain::names::GroupName;
+use crate::domain::snapshot::Protocol;
 
 pub struct ListGroups<'a> {
     pub filter: &'a NameFilter,

@@ -10,8 +10,10 @@ use super::connection::{Api, put_string};
 use super::error::check_item;
 use super::partitions::Batches;
 use super::{Connection, Question, Target, WireError, text};
+use crate::domain::units::{Offset, Timestamp};
+use crate::domain::unknown::Known;
+use crate::domain::wanted::FoundRecord;
 use crate::kafka::reader::Reader;
-use crate::model::{FoundRecord, Known, Offset, Timestamp};
 
 /// Replica ids with a special meaning.
 const CONSUMER: i32 = -1;

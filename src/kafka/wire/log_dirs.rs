@@ -9,7 +9,7 @@ use kafka_protocol::protocol::{Decodable, Request};
 use super::error::check_response;
 use super::partitions::Batches;
 use super::{Connection, Question, Target, WireError, encoded, text};
-use crate::model::Known;
+use crate::domain::unknown::Known;
 
 pub struct LogSizes(pub Vec<Target<()>>);
 

@@ -9,9 +9,11 @@ use kafka_protocol::protocol::Request;
 
 use super::error::check_response;
 use super::{Connection, Question, WireError};
-use crate::model::{
-    Address, BrokerId, Epoch, NameFilter, OFFSETS_TOPIC, Partition, PartitionId, Topic, Topics,
-};
+use crate::domain::address::Address;
+use crate::domain::filter::NameFilter;
+use crate::domain::names::OFFSETS_TOPIC;
+use crate::domain::snapshot::{Partition, Topic, Topics};
+use crate::domain::units::{BrokerId, Epoch, PartitionId};
 
 /// Asks for all topics. Naming one could create it.
 pub struct Metadata<'a> {

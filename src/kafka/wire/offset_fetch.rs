@@ -6,10 +6,12 @@ use kafka_protocol::protocol::Request;
 
 use super::error::check_item;
 use super::{Connection, Question, WireError, text};
-use crate::model::{
-    Commit, Commits, Epoch, Expected, GroupName, Known, NameFilter, Offset, PartitionId, TopicName, Topics,
-    Unknown,
-};
+use crate::domain::filter::NameFilter;
+use crate::domain::names::{GroupName, TopicName};
+use crate::domain::snapshot::{Commit, Commits, Topics};
+use crate::domain::units::{Epoch, Offset, PartitionId};
+use crate::domain::unknown::{Known, Unknown};
+use crate::domain::wanted::Expected;
 
 /// A group can have thousands of commits, so this bounds the size of a response.
 const MAX_GROUPS_PER_REQUEST: usize = 200;

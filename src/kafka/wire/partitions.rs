@@ -1,6 +1,9 @@
 //! What the questions about partitions share: batching, and matching answers to them.
 
-use crate::model::{Epoch, FastMap, Known, PartitionId, TopicName, Unknown};
+use crate::domain::ledger::FastMap;
+use crate::domain::names::TopicName;
+use crate::domain::units::{Epoch, PartitionId};
+use crate::domain::unknown::{Known, Unknown};
 
 /// Keeps a request and its response to a size that brokers handle in one go.
 const MAX_PARTITIONS_PER_REQUEST: usize = 10_000;

@@ -9,8 +9,11 @@ use kafka_protocol::protocol::Request;
 use super::describe_groups::in_batches;
 use super::error::check_item;
 use super::{Connection, Question, WireError, encoded};
+use crate::domain::names::GroupName;
+use crate::domain::snapshot::ShareOffset;
+use crate::domain::units::{Offset, PartitionId};
+use crate::domain::unknown::Known;
 use crate::kafka::reader::{Read, Reader};
-use crate::model::{GroupName, Known, Offset, PartitionId, ShareOffset};
 
 pub struct ShareOffsets(pub Vec<GroupName>);
 

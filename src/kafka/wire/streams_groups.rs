@@ -5,8 +5,10 @@ use kafka_protocol::messages::ConsumerGroupDescribeRequest;
 use super::describe_groups::in_batches;
 use super::error::check_item;
 use super::{Connection, Described, Question, WireError, encoded};
+use crate::domain::names::GroupName;
+use crate::domain::snapshot::{Membership, Owner};
+use crate::domain::unknown::Known;
 use crate::kafka::reader::{Read, Reader};
-use crate::model::{GroupName, Known, Membership, Owner};
 
 const KEY: i16 = 89;
 

@@ -12,8 +12,10 @@ use kafka_protocol::protocol::Request;
 use super::error::check_item;
 use super::partitions::Batches;
 use super::{Connection, Question, Target, WireError, text};
+use crate::domain::units::Offset;
+use crate::domain::unknown::Known;
+use crate::domain::wanted::Unread;
 use crate::kafka::reader::{Read, Reader};
-use crate::model::{Known, Offset, Unread};
 
 /// Brokers exceed these only to send a response's first batch whole.
 const PARTITION_BYTES: i32 = 16 << 10;

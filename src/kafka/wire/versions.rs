@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use kafka_protocol::messages::{ApiKey, ApiVersionsResponse};
 
-use crate::model::Generation;
+use crate::domain::snapshot::Generation;
 
 #[derive(Clone, Debug, Default)]
 pub struct Versions(BTreeMap<i16, RangeInclusive<i16>>);

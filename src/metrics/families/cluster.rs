@@ -1,8 +1,10 @@
 //! Brokers, topics and partitions.
 
+use crate::domain::configs::TopicConfig;
+use crate::domain::names::OFFSETS_TOPIC;
+use crate::domain::snapshot::Partition;
 use crate::metrics::catalogue::{Family, View};
 use crate::metrics::writer::{Samples, Value};
-use crate::model::{OFFSETS_TOPIC, Partition, TopicConfig};
 
 const TOPIC: &[&str] = &["topic"];
 const PARTITION: &[&str] = &["partition", "topic"];

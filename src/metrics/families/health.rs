@@ -1,7 +1,7 @@
 //! How complete and how fresh the rest is.
 
+use crate::domain::spelled::Spelled;
 use crate::metrics::catalogue::Family;
-use crate::model::Spelled;
 
 pub const FAMILIES: &[Family] = &[
     Family::gauge(

@@ -1,9 +1,11 @@
 //! Harm that is done, and settings that invite it.
 
 use super::risk::{TOPIC, each_position, put_position};
+use crate::assess::hazard::{Hazard, Subject};
+use crate::domain::incident::{Incident, IncidentKind};
+use crate::domain::spelled::Spelled;
 use crate::metrics::catalogue::{Family, Kind, View};
 use crate::metrics::writer::{Label, Samples, Value};
-use crate::model::{Hazard, Incident, IncidentKind, Spelled, Subject};
 
 const INCIDENT: &[&str] = &["consumergroup", "storage?", "topic", "kind"];
 

@@ -1,9 +1,12 @@
 //! Commits, lag and members, under kafka_exporter's names.
 
+use crate::assess::facts::{PartitionReport, PositionReport};
+use crate::domain::names::Storage::{self, Kafka, Zookeeper};
+use crate::domain::snapshot::ShareOffset;
+use crate::domain::unknown::Known;
 use crate::metrics::catalogue::{Family, Kind, View};
 use crate::metrics::writer::{Samples, Value};
-use crate::model::Storage::{self, Kafka, Zookeeper};
-use crate::model::{Granularity, Known, PartitionReport, PositionReport, ShareOffset};
+use crate::settings::cluster::Granularity;
 
 const GROUP: &[&str] = &["consumergroup"];
 const TOPIC: &[&str] = &["consumergroup", "topic"];

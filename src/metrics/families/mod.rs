@@ -7,7 +7,7 @@ mod lag;
 mod risk;
 
 use super::catalogue::{Family, View};
-use crate::model::{GroupReport, PositionReport};
+use crate::assess::facts::{GroupReport, PositionReport};
 
 pub const SECTIONS: &[(&str, &[Family])] = &[
     ("Consumer risk", risk::FAMILIES),

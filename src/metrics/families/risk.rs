@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use crate::assess::facts::{GroupReport, PartitionReport, PositionReport};
+use crate::domain::spelled::Spelled;
+use crate::domain::unknown::{Known, Unknown};
 use crate::metrics::catalogue::{Family, Kind, View};
 use crate::metrics::writer::{Label, Samples, Value};
-use crate::model::{Granularity, GroupReport, Known, PartitionReport, PositionReport, Spelled, Unknown};
+use crate::settings::cluster::Granularity;
 
 pub const GROUP: &[&str] = &["consumergroup", "storage?"];
 pub const TOPIC: &[&str] = &["consumergroup", "storage?", "topic"];

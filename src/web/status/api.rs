@@ -9,8 +9,12 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::view::{Cluster, IncidentRow, Parameters, View, page_of};
-use crate::model::words::seconds;
-use crate::model::{Expiry, GroupReport, Loss, PartitionReport, PositionReport, Span, Spelled};
+use crate::assess::advice::seconds;
+use crate::assess::facts::{GroupReport, PartitionReport, PositionReport};
+use crate::domain::expiry::Expiry;
+use crate::domain::incident::Loss;
+use crate::domain::spelled::Spelled;
+use crate::domain::units::Span;
 use crate::web::Published;
 
 const PAGE_SIZE: usize = 500;

@@ -10,10 +10,13 @@ use maud::{Markup, html};
 use super::layout::{self, cluster_name, time};
 use super::overview::{progress_badge, table};
 use super::view::{Cluster, Parameters, View};
-use crate::model::{
-    Cause, Expiry, GroupReport, Known, Offset, PartitionReport, PositionReport, Rule, Spelled, words,
-};
+use crate::assess::facts::{Cause, GroupReport, PartitionReport, PositionReport};
+use crate::domain::expiry::{Expiry, Rule};
+use crate::domain::spelled::Spelled;
+use crate::domain::units::Offset;
+use crate::domain::unknown::Known;
 use crate::web::Published;
+use crate::words;
 
 pub async fn page(
     State(published): State<Arc<Published>>,
@@ -70,8 +73,8 @@ fn topic(cluster: Cluster<'_>, position: &PositionReport) -> Markup {
                     dt { "Expiry" }
                     dd {
                         @if let Some(at) = expiry.at { strong { (time(at)) ". " } }
-                        @if expiry == Expiry::NEVER { (words::rule(Rule::None)) }
-                        @else { (words::basis(expiry.basis)) @if expiry.rule != Rule::None { " " (words::rule(expiry.rule)) } }
+                        @if expiry == Expiry::NEVER { (crate::assess::advice::rule(Rule::None)) }
+                        @else { (crate::assess::advice::basis(expiry.basis)) @if expiry.rule != Rule::None { " " (crate::assess::advice::rule(expiry.rule)) } }
                     }
                 }
                 @if let Ok(Some((downtime, cause))) = position.safe_downtime {
@@ -80,7 +83,7 @@ fn topic(cluster: Cluster<'_>, position: &PositionReport) -> Markup {
                 }
                 @if let Some(retention) = retention { dt { "Records kept" } dd { (words::span(retention)) } }
                 @if let Some(at) = position.last_commit { dt { "Last commit" } dd { (time(at)) } }
-                @if let Some(cost) = position.reset { dt { "Without offsets" } dd { (words::reset(cost)) } }
+                @if let Some(cost) = position.reset { dt { "Without offsets" } dd { (crate::assess::advice::reset(cost)) } }
                 @if let Some(count @ 1..) = position.uncommitted { dt { "Uncommitted" } dd { (words::count(count as i64, "partition")) ", where the reset policy applies." } }
             }
             @if !position.incidents.is_empty() {

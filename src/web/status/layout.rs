@@ -4,7 +4,12 @@ use axum::response::Html;
 use maud::{DOCTYPE, Markup, html};
 
 use super::view::{Cluster, View, group_link};
-use crate::model::{Concern, GroupKey, Incident, Spelled, Storage, Timestamp, words};
+use crate::assess::concern::Concern;
+use crate::domain::incident::Incident;
+use crate::domain::names::{GroupKey, Storage};
+use crate::domain::spelled::Spelled;
+use crate::domain::units::Timestamp;
+use crate::words;
 
 /// The pages' clock is the exporter's, so that a wrong one in the browser changes no countdown.
 fn now() -> Timestamp {
@@ -100,7 +105,7 @@ pub fn concern(cluster: Cluster<'_>, concern: &Concern) -> Markup {
 pub fn incident_cells(incident: &Incident) -> Markup {
     html! {
         td { (badge(if incident.is_open() { "critical" } else { "plain" }, incident.kind.as_str())) }
-        td { (words::incident(incident.kind, incident.offsets())) }
+        td { (crate::assess::advice::incident(incident.kind, incident.offsets())) }
         td { (time(incident.at)) }
         td { @if let Some(at) = incident.closed_at { "closed " (time(at)) } @else { "open" } }
     }

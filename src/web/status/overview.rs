@@ -8,8 +8,14 @@ use maud::{Markup, html};
 
 use super::layout::{self, badge, cluster_name, group_name, time};
 use super::view::{Cluster, Parameters, View, link, page_of};
-use crate::model::{Basis, GroupReport, Hazard, PartitionReport, Progress, Severity, Spelled, words};
+use crate::assess::concern::Severity;
+use crate::assess::facts::{GroupReport, PartitionReport};
+use crate::assess::hazard::Hazard;
+use crate::domain::expiry::Basis;
+use crate::domain::progress::Progress;
+use crate::domain::spelled::Spelled;
 use crate::web::Published;
+use crate::words;
 
 /// The rows of each list on the overview, and on a page of that list alone.
 const FEW: usize = 10;

@@ -3,9 +3,10 @@ use std::time::Instant;
 
 use super::view::{Parameters, View};
 use super::{group, overview};
+use crate::assess::tests::world::{OFFSETS_RETENTION, World};
+use crate::domain::snapshot::Commit;
+use crate::domain::units::{Offset, PartitionId, Span};
 use crate::metrics::Rendered;
-use crate::model::*;
-use crate::risk::tests::world::{OFFSETS_RETENTION, World};
 use crate::testing::load;
 
 /// Groups `g0000` and up, all about to expire; the higher the number, the sooner.

@@ -6,11 +6,12 @@ use std::time::Instant;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
+use crate::assess::concern::Concern;
+use crate::assess::facts::{GroupReport, PositionReport, Report};
+use crate::assess::hazard::Hazard;
+use crate::domain::incident::{Incident, LogIncident};
+use crate::domain::names::{GroupKey, Storage, TopicPartition};
 use crate::metrics::Rendered;
-use crate::model::{
-    Concern, GroupKey, GroupReport, Hazard, Incident, LogIncident, PositionReport, Report, Storage,
-    TopicPartition,
-};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]

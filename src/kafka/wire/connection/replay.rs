@@ -7,7 +7,7 @@ use kafka_protocol::messages::ApiVersionsResponse;
 use kafka_protocol::messages::api_versions_response::ApiVersion;
 
 use super::{Connection, Versions};
-use crate::model::RequestObserver;
+use crate::domain::observer::RequestObserver;
 
 struct Nobody;
 

@@ -9,10 +9,11 @@ use kafka_protocol::protocol::Request;
 use tokio::io::AsyncWriteExt;
 
 use super::{Connection, read_frame};
+use crate::domain::address::Address;
 use crate::kafka::security::{self, Step};
 use crate::kafka::wire::error::check_response;
 use crate::kafka::wire::{WireError, text};
-use crate::model::{Address, Sasl};
+use crate::settings::security::Sasl;
 
 /// The part of a session after which the connection is replaced.
 const SESSION_USED: f64 = 0.8;

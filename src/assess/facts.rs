@@ -1,0 +1,221 @@
+//! The outcome of one assessment. Metrics, pages and commands only present it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::assess::concern::Concern;
+use crate::assess::hazard::Hazard;
+use crate::domain::configs::Configs;
+use crate::domain::expiry::{Basis, Expiry, Rule};
+use crate::domain::incident::{Incident, IncidentKind, LogIncident};
+use crate::domain::names::{GroupKey, TopicName, TopicPartition};
+use crate::domain::policy::Policy;
+use crate::domain::progress::Progress;
+use crate::domain::shard::Shard;
+use crate::domain::snapshot::{Cycle, Owner, Protocol, Source, Topic};
+use crate::domain::spelled::spelled;
+use crate::domain::units::{BrokerId, Offset, PartitionId, Span, Timestamp};
+use crate::domain::unknown::{Known, Unknown};
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub at: Timestamp,
+    pub shard: Shard,
+    /// Absent when no broker answered.
+    pub cluster: Option<Arc<Cycle>>,
+    pub configs: Arc<Configs>,
+    pub groups: Vec<GroupReport>,
+    /// The worst first.
+    pub concerns: Vec<Concern>,
+    pub hazards: Vec<Hazard>,
+    pub log_incidents: Vec<(TopicPartition, LogIncident)>,
+    /// Incidents opened since the start.
+    pub incident_totals: BTreeMap<IncidentKind, u64>,
+    /// For each broker, the partitions whose last known ISR lacks it.
+    pub out_of_sync: BTreeMap<BrokerId, usize>,
+    /// The partitions without a leader, each with its last ISR. All of them while no broker answers.
+    pub offline: Vec<(TopicPartition, Vec<BrokerId>)>,
+    pub sources: BTreeMap<Source, SourceHealth>,
+    /// Offsets of the offsets topic that the tail has yet to read.
+    pub tail_lag: Option<i64>,
+    /// How far the system's clock is ahead of the brokers'. Zero while it is trusted.
+    pub clock_skew: Span,
+}
+
+impl Report {
+    /// The shard's topics that pass the filters.
+    pub fn topics(&self) -> impl Iterator<Item = (&TopicName, &Topic)> {
+        self.cluster
+            .iter()
+            .flat_map(|cycle| &cycle.topics)
+            .filter(|(name, topic)| topic.selected && self.shard.has_topic(name))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SourceHealth {
+    /// The first thing that was missing, in words.
+    pub problem: Option<String>,
+    pub last_success: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+pub struct GroupReport {
+    pub key: GroupKey,
+    /// Why its commits could not be read.
+    pub unreadable: Option<Unknown>,
+    /// False where the cap on groups leaves it out of the metrics.
+    pub is_exported: bool,
+    /// Absent when the group could not be described.
+    pub status: Option<GroupStatus>,
+    /// The coordinator's setting.
+    pub offsets_retention: Option<Span>,
+    pub policy: Policy,
+    /// Commit records since the tail's replay ended.
+    pub commits_seen: Option<u64>,
+    pub topics: Vec<PositionReport>,
+}
+
+#[derive(Debug)]
+pub struct GroupStatus {
+    pub state: Arc<str>,
+    pub protocol: Protocol,
+    pub coordinator: Option<BrokerId>,
+    pub members: usize,
+}
+
+/// One group on one topic.
+#[derive(Debug)]
+pub struct PositionReport {
+    pub topic: TopicName,
+    /// The partitions that have a commit, in order.
+    pub partitions: Vec<PartitionReport>,
+    pub uncommitted: Option<usize>,
+    /// Partitions that are assigned to a member.
+    pub owned: Option<usize>,
+    pub last_commit: Option<Timestamp>,
+    pub progress: Option<Progress>,
+    /// If the group stopped now, the time until its first loss. `None` if there would be none.
+    pub safe_downtime: Known<Option<(Span, Cause)>>,
+    pub reset: Option<ResetCost>,
+    pub incidents: Vec<Incident>,
+}
+
+/// What each reset policy would do. Which one a consumer has cannot be seen from outside.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ResetCost {
+    /// With `earliest`.
+    pub replay: i64,
+    /// With `latest`.
+    pub skip: i64,
+}
+
+spelled! {
+    Cause {
+        Expiry = "expiry",
+        Time = "time",
+        Size = "size",
+    }
+}
+
+impl PositionReport {
+    /// Whether the offsets are gone, and the row is there for its incidents alone.
+    pub fn is_evidence_only(&self) -> bool {
+        self.partitions.is_empty() && self.uncommitted.is_none()
+    }
+
+    /// The soonest deadline. It is only as sure as the least sure of the partitions.
+    pub fn expiry(&self) -> Expiry {
+        let all = || self.partitions.iter().map(|partition| partition.expiry);
+        let Some(soonest) = all().min_by_key(|one| (one.at.is_none(), one.at, one.rule == Rule::None)) else {
+            return Expiry::NEVER;
+        };
+        let least_sure = all().map(|one| one.basis).max().unwrap_or(soonest.basis);
+        let basis = match (soonest.at, least_sure) {
+            (None, _) => least_sure,
+            // Another partition may expire sooner than the one shown.
+            (Some(_), Basis::UpperBound | Basis::Unknown) => Basis::UpperBound,
+            (Some(_), Basis::Exact | Basis::LowerBound) => soonest.basis,
+        };
+        Expiry { basis, ..soonest }
+    }
+
+    /// The sum over all partitions, or nothing if one is unknown.
+    pub fn sum(&self, value: impl Fn(&PartitionReport) -> Known<i64>) -> Option<i64> {
+        self.combine(|partition| value(partition).map(Some), i64::saturating_add)
+    }
+
+    /// Combines the partitions that a value applies to, or gives nothing if one is unknown.
+    pub fn combine<T>(
+        &self,
+        value: impl Fn(&PartitionReport) -> Known<Option<T>>,
+        merge: impl Fn(T, T) -> T,
+    ) -> Option<T> {
+        let mut combined = None;
+        for partition in &self.partitions {
+            combined = match (combined, value(partition).ok()?) {
+                (Some(so_far), Some(next)) => Some(merge(so_far, next)),
+                (so_far, next) => so_far.or(next),
+            };
+        }
+        combined
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct PartitionReport {
+    pub partition: PartitionId,
+    pub commit: Known<Offset>,
+    pub start: Known<Offset>,
+    pub end: Known<Offset>,
+    pub time_lag: Known<Span>,
+    /// `None` when nothing unread is at risk.
+    pub time_headroom: Known<Option<Span>>,
+    pub size_headroom: Known<Option<SizeHeadroom>>,
+    pub expiry: Expiry,
+    /// Where the log was cut from under the commit.
+    pub diverged_at: Option<Offset>,
+    pub owner: Option<Arc<Owner>>,
+}
+
+impl PartitionReport {
+    /// A commit that could not be read. Its deadline still runs.
+    pub fn unreadable(partition: PartitionId, reason: Unknown, expiry: Expiry) -> Self {
+        Self {
+            partition,
+            commit: Err(reason),
+            start: Err(reason),
+            end: Err(reason),
+            time_lag: Err(reason),
+            time_headroom: Err(reason),
+            size_headroom: Err(reason),
+            expiry,
+            diverged_at: None,
+            owner: None,
+        }
+    }
+
+    pub fn lag(&self) -> Known<i64> {
+        Ok(self.end?.past(self.commit?))
+    }
+
+    pub fn below_start(&self) -> Known<i64> {
+        Ok(self.start?.past(self.commit?))
+    }
+
+    pub fn diverged(&self) -> Known<Option<i64>> {
+        let commit = self.commit?;
+        Ok(self.diverged_at.map(|cut| commit.past(cut)))
+    }
+
+    pub fn beyond_end(&self) -> Known<i64> {
+        Ok(self.commit?.past(self.end?))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SizeHeadroom {
+    pub bytes: i64,
+    /// At the current write rate; absent while nothing is written.
+    pub time: Option<Span>,
+}

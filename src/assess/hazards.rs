@@ -1,0 +1,85 @@
+//! Settings that make a loss likely.
+
+use std::collections::BTreeSet;
+
+use crate::assess::hazard::HazardCheck::*;
+use crate::assess::hazard::{Hazard, HazardCheck, Subject};
+use crate::domain::configs::{Configs, TopicConfig};
+use crate::domain::names::OFFSETS_TOPIC;
+use crate::domain::snapshot::{Cycle, Topic};
+use crate::domain::units::Span;
+
+const SAFE_REPLICATION: usize = 3;
+/// The cleaner spares the active segment, and waits until as much is dirty as is clean.
+const SEGMENTS_OF_A_HEALTHY_LOG: i64 = 4;
+/// Many times a commit record, to allow for tombstones, group records and filtered groups.
+const BYTES_PER_LIVE_COMMIT: i64 = 2048;
+
+/// `by_hand` stands in where a broker does not tell its offset retention.
+pub fn find(cycle: &Cycle, configs: &Configs, by_hand: Option<Span>) -> Vec<Hazard> {
+    let mut found = BTreeSet::new();
+    let mut note = |check: HazardCheck, holds: bool, subject: Subject| {
+        found.extend(holds.then_some(Hazard { check, subject }))
+    };
+
+    let offsets_retention =
+        |id| configs.broker(id).and_then(|config| config.offsets_retention).ok().flatten();
+    let longest = cycle.brokers.keys().filter_map(|id| offsets_retention(*id)).max();
+    for &id in cycle.brokers.keys() {
+        note(
+            OffsetsRetentionDiffers,
+            offsets_retention(id).is_some_and(|own| Some(own) < longest),
+            Subject::Broker(id),
+        );
+        note(
+            LogCleanerDisabled,
+            configs.broker(id).is_ok_and(|config| config.cleaner_off),
+            Subject::Broker(id),
+        );
+    }
+    for (_, group) in cycle.groups_of_all_shards() {
+        let kept = |id| configs.broker(id).and_then(|config| config.offsets_retention).unwrap_or(by_hand);
+        let Some(kept) = group.coordinator.and_then(kept) else { continue };
+        for (topic, _) in group.commits.iter().flatten() {
+            let outlives = |retention: Option<Span>| retention.is_none_or(|retention| retention > kept);
+            let records = configs.topic(topic).and_then(|config| config.retention_time);
+            note(OffsetsExpireBeforeRecords, records.is_ok_and(outlives), Subject::Topic(topic.clone()));
+        }
+    }
+    for (name, topic) in &cycle.topics {
+        let mut note = |check, holds| note(check, holds, Subject::Topic(name.clone()));
+        // Old brokers leave dead replicas out, so the longest list is the replication factor.
+        let replicas = topic.partitions.iter().map(|partition| partition.replicas.len()).max().unwrap_or(0);
+        let is_offsets_topic = &**name == OFFSETS_TOPIC;
+        note(OffsetsTopicReplicationLow, is_offsets_topic && !topic.degraded && replicas < SAFE_REPLICATION);
+        let Ok(config) = configs.topic(name) else { continue };
+        note(UncleanElectionEnabled, replicas > 1 && config.unclean_election);
+        note(MinIsrAllowsLoss, replicas > 1 && config.min_isr.is_some_and(|min_isr| min_isr < 2));
+        if is_offsets_topic {
+            // A broker that does not tell the policy gives neither.
+            note(
+                OffsetsTopicNotCompacted,
+                config.deletes || (!config.compacted && config.retention_time.is_ok()),
+            );
+            note(OffsetsTopicOversized, is_oversized(cycle, topic, config));
+        }
+    }
+    found.into_iter().collect()
+}
+
+fn is_oversized(cycle: &Cycle, topic: &Topic, config: TopicConfig) -> bool {
+    let Some(segment) = config.segment_bytes else { return false };
+    let mut allowed = vec![segment.saturating_mul(SEGMENTS_OF_A_HEALTHY_LOG); topic.partitions.len()];
+    for (name, group) in cycle.groups_of_all_shards() {
+        let commits: usize = group.commits.iter().flatten().map(|(_, commits)| commits.len()).sum();
+        if let Some(bytes) = name.offsets_partition(allowed.len()).and_then(|id| allowed.get_mut(id.index()))
+        {
+            *bytes = bytes.saturating_add(commits as i64 * BYTES_PER_LIVE_COMMIT);
+        }
+    }
+    topic
+        .partitions
+        .iter()
+        .zip(allowed)
+        .any(|(partition, allowed)| partition.size.is_ok_and(|size| size > allowed))
+}

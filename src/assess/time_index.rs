@@ -1,0 +1,177 @@
+//! What look-ups and polled ends prove about when an offset was written.
+//!
+//! "When" is the largest timestamp from the log start through the offset. It never falls as the
+//! offset rises, so it can be searched for, and it is what time retention goes by.
+
+use crate::domain::units::{Offset, Span, Timestamp};
+use crate::domain::unknown::{Known, Unknown};
+use crate::domain::wanted::FoundRecord;
+use crate::store::time_index::{Arrival, Mark, TimeIndex};
+
+/// Entries of each kind kept beyond those that bracket a commit. Consumers are heading for them.
+const SPARE_ENTRIES: usize = 8;
+/// Reached only where nobody consumes, so that nothing else trims the arrivals.
+const MAX_ARRIVALS: usize = 256;
+const COMPACTED_MARK_LIFETIME: Span = Span::minutes(15);
+/// Time lag may be off by this share of itself, if that is more than one poll interval.
+const RELATIVE_TOLERANCE: f64 = 0.02;
+
+/// Bounds, both inclusive, on when an offset was written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bracket {
+    pub earliest: Option<Timestamp>,
+    pub latest: Option<Timestamp>,
+}
+
+impl Bracket {
+    /// The record's age, if the bracket is narrow enough to tell.
+    pub fn age(self, now: Timestamp, interval: Span) -> Option<Span> {
+        let latest = self.latest.map_or(now, |latest| latest.min(now));
+        let width = latest - self.earliest?.min(latest);
+        // The middle is then off by three quarters of the tolerance at most.
+        (width <= tolerance(now - latest, interval).scaled(1.5)).then(|| now - latest + width.scaled(0.5))
+    }
+}
+
+pub fn tolerance(age: Span, interval: Span) -> Span {
+    interval.max(age.scaled(RELATIVE_TOLERANCE))
+}
+
+impl TimeIndex {
+    /// The nearest marks that bound `offset` from below and from above.
+    pub(super) fn neighbours(&self, offset: Offset) -> (Option<&Mark>, Option<&Mark>) {
+        let (below, above) = self.marks.split_at(self.marks.partition_point(|mark| mark.offset <= offset));
+        (below.iter().rfind(|mark| mark.timestamp.is_some()), above.first())
+    }
+
+    /// What record timestamps prove.
+    pub(super) fn bracket(&self, offset: Offset) -> Bracket {
+        let (below, above) = self.neighbours(offset);
+        let earliest = below.and_then(|mark| mark.timestamp);
+        let latest = match below {
+            Some(mark) if mark.offset == offset => earliest,
+            _ => above.map(|mark| mark.all_before - Span(1)),
+        };
+        Bracket { earliest, latest }
+    }
+
+    pub(super) fn arrival(&self, offset: Offset) -> Option<&Arrival> {
+        let after = self.arrivals.partition_point(|arrival| arrival.end <= offset);
+        self.arrivals.get(after).filter(|arrival| arrival.first <= offset)
+    }
+
+    /// The age of the record at `offset`, once it is known within tolerance.
+    pub(super) fn age(&self, offset: Offset, now: Timestamp, interval: Span) -> Known<Span> {
+        let proven = self.bracket(offset);
+        let by_arrival = || {
+            let arrival = self.stamped_on_arrival.and(self.arrival(offset))?;
+            let earliest = proven.earliest.map_or(arrival.after, |earliest| earliest.max(arrival.after));
+            let latest = proven.latest.map_or(arrival.before, |latest| latest.min(arrival.before));
+            Bracket { earliest: Some(earliest), latest: Some(latest) }
+                .age(now, interval)
+                .filter(|_| earliest <= latest)
+        };
+        proven.age(now, interval).or_else(by_arrival).ok_or(self.why_unknown())
+    }
+
+    pub(super) fn why_unknown(&self) -> Unknown {
+        self.failure.map_or(Unknown::Pending, |(reason, _)| reason)
+    }
+
+    /// Takes in the answer to "which is the first record from `asked` on?".
+    /// `start` and `end` were read before the question was put.
+    pub(super) fn learn(
+        &mut self,
+        asked: Timestamp,
+        found: Option<FoundRecord>,
+        (start, end): (Offset, Offset),
+        now: Timestamp,
+    ) {
+        let from_the_first = asked <= Timestamp(0);
+        // Segments without timestamps answer with their first offset, or not at all.
+        if found.map_or(from_the_first, |found| found.timestamp < asked) {
+            self.failure = Some((Unknown::NoTimestamps, now));
+            return;
+        }
+        self.failure = None;
+        let offset = match found {
+            // Offsets before the first record were compacted away; their reader gets this one.
+            Some(_) if from_the_first => start,
+            Some(found) => found.offset,
+            None => end,
+        };
+        let mark =
+            Mark { offset, all_before: asked, timestamp: found.map(|found| found.timestamp), learnt_at: now };
+        match self.marks.binary_search_by_key(&offset, |known| known.offset) {
+            Ok(at) => {
+                let known = &mut self.marks[at];
+                known.all_before = known.all_before.min(asked);
+                if mark.timestamp.is_some() {
+                    (known.timestamp, known.learnt_at) = (mark.timestamp, now);
+                }
+            }
+            Err(at) => {
+                // Doubling would leave a third of this memory unused, on every partition.
+                self.marks.reserve_exact(1);
+                self.marks.insert(at, mark);
+            }
+        }
+    }
+
+    /// Notes whether the record at `offset` is stamped with about the time that it arrived.
+    pub(super) fn compare_with_arrival(&mut self, offset: Offset, now: Timestamp, interval: Span) {
+        let Some(&arrival) = self.arrival(offset) else { return };
+        let Bracket { earliest, latest } = self.bracket(offset);
+        let slack = arrival_slack(interval);
+        if latest.is_some_and(|latest| latest < arrival.after - slack)
+            || earliest.is_some_and(|earliest| earliest > arrival.before + slack)
+        {
+            self.stamped_on_arrival = None;
+        } else if earliest.is_some_and(|earliest| earliest >= arrival.after - slack) {
+            self.stamped_on_arrival = Some(now);
+        }
+    }
+
+    pub(super) fn arrived(&mut self, arrival: Arrival) {
+        if self.arrivals.len() >= MAX_ARRIVALS {
+            self.arrivals.remove(0);
+        }
+        self.arrivals.push(arrival);
+    }
+
+    /// A deleted record no longer shields the segments after it.
+    pub(super) fn forget_below(&mut self, start: Offset) {
+        self.marks.retain(|mark| mark.offset >= start);
+        self.arrivals.retain(|arrival| arrival.end > start);
+    }
+
+    pub(super) fn forget_what_compaction_may_have_removed(&mut self, now: Timestamp) {
+        self.marks.retain(|mark| now - mark.learnt_at < COMPACTED_MARK_LIFETIME);
+    }
+
+    /// Keeps what brackets `positions`, which are in order, and the newest few entries.
+    pub(super) fn trim(&mut self, positions: &[Offset]) {
+        let limit = 2 * (positions.len() + SPARE_ENTRIES);
+        if self.marks.len() > limit {
+            let neighbours = positions.iter().map(|position| self.neighbours(*position));
+            let mut needed: Vec<Offset> =
+                neighbours.flat_map(<[_; 2]>::from).flatten().map(|mark| mark.offset).collect();
+            needed.extend(self.marks.iter().rev().take(SPARE_ENTRIES).map(|mark| mark.offset));
+            needed.sort_unstable();
+            self.marks.retain(|mark| needed.binary_search(&mark.offset).is_ok());
+        }
+        let Some(&slowest) = positions.first() else { return self.arrivals.clear() };
+        let mut older = self.arrivals.len().saturating_sub(limit);
+        self.arrivals.retain(|arrival| {
+            let is_recent = older == 0;
+            older = older.saturating_sub(1);
+            let next = positions.get(positions.partition_point(|position| *position < arrival.first));
+            arrival.end > slowest && (is_recent || next.is_some_and(|position| *position < arrival.end))
+        });
+    }
+}
+
+/// How much earlier than its arrival a record may be stamped and still count as on time.
+pub fn arrival_slack(interval: Span) -> Span {
+    interval.scaled(0.25)
+}

@@ -1,0 +1,19 @@
+//! Names, offsets, times, unknowns and readings: the plain data that every other module shares.
+
+pub mod address;
+pub mod clock;
+pub mod configs;
+pub mod expiry;
+pub mod filter;
+pub mod incident;
+pub mod ledger;
+pub mod names;
+pub mod observer;
+pub mod policy;
+pub mod progress;
+pub mod shard;
+pub mod snapshot;
+pub mod spelled;
+pub mod units;
+pub mod unknown;
+pub mod wanted;

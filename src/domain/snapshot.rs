@@ -1,0 +1,311 @@
+//! What one poll read.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use crate::domain::address::Address;
+use crate::domain::configs::Configs;
+use crate::domain::names::{GroupName, Storage, TopicName};
+use crate::domain::shard::Shard;
+use crate::domain::spelled::spelled;
+use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Timestamp};
+use crate::domain::unknown::{Known, Unknown};
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// Absent when no broker answered.
+    pub kafka: Option<Arc<Cycle>>,
+    pub zookeeper: Option<Arc<Cycle>>,
+    /// From ZooKeeper, for the topics of which brokers tell too little or nothing.
+    pub stored: Arc<StoredTopics>,
+    pub configs: Arc<Configs>,
+    pub sources: Sources,
+}
+
+impl Snapshot {
+    pub fn cycle(&self, storage: Storage) -> Option<&Cycle> {
+        match storage {
+            Storage::Kafka => self.kafka.as_deref(),
+            Storage::Zookeeper => self.zookeeper.as_deref(),
+        }
+    }
+}
+
+/// Log starts, then commits, then log ends. Read in that order, a healthy consumer is in range.
+#[derive(Clone, Debug, Default)]
+pub struct Cycle {
+    /// Everything in the cycle was read after this time.
+    pub started: Timestamp,
+    /// And before this one.
+    pub finished: Timestamp,
+    pub brokers: BTreeMap<BrokerId, Broker>,
+    pub topics: Topics,
+    pub groups: BTreeMap<GroupName, Group>,
+    pub share_groups: BTreeMap<GroupName, Vec<ShareOffset>>,
+    /// Whether a group that is not in `groups` is sure not to exist.
+    pub has_every_group: bool,
+    /// The shard whose groups were read.
+    pub shard: Shard,
+    /// The other shards' groups, which the first shard reads now and then, for the hazards.
+    pub other_groups: Arc<BTreeMap<GroupName, Group>>,
+}
+
+impl Cycle {
+    /// The oldest generation among the brokers that have been reached.
+    pub fn oldest_generation(&self) -> Option<Generation> {
+        self.brokers.values().filter_map(|broker| broker.generation).min()
+    }
+
+    pub fn groups_of_all_shards(&self) -> impl Iterator<Item = (&GroupName, &Group)> {
+        self.groups.iter().chain(&*self.other_groups)
+    }
+
+    pub fn consumed_topics(&self) -> BTreeSet<TopicName> {
+        self.groups.values().flat_map(Group::committed_topics).cloned().collect()
+    }
+
+    pub fn partition(&self, topic: &str, partition: PartitionId) -> Known<&Partition> {
+        let topic = self.topics.get(topic).ok_or(Unknown::NoTopic)?;
+        topic.partitions.get(partition.index()).ok_or(Unknown::NoTopic)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Broker {
+    pub address: Address,
+    /// Known once the broker has been reached.
+    pub generation: Option<Generation>,
+}
+
+/// Broker releases that offer the same and expire offsets alike, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Generation {
+    /// 0.8.2: no groups to list or describe.
+    V0_8,
+    V0_9,
+    /// 0.10.0 and 0.10.1: the last that cannot be asked for all of a group's commits.
+    V0_10,
+    /// The last without DescribeConfigs.
+    V0_10_2,
+    /// Up to 2.0, as in all before: each commit expires on its own, whatever the group does.
+    PerCommit,
+    /// 2.1 to 2.3: nothing expires while the group has members.
+    WhenEmpty,
+    /// 2.4 to 2.6: topics that no member subscribes to expire as well.
+    Unsubscribed,
+    /// From 2.7: the same rules, and sure to keep the empty-since time across a reload.
+    Current,
+}
+
+impl Generation {
+    /// The release, for the two that have no ApiVersions.
+    pub fn legacy_release(self) -> Option<&'static str> {
+        match self {
+            Self::V0_8 => Some("0.8.2.2"),
+            Self::V0_9 => Some("0.9.0.1"),
+            _ => None,
+        }
+    }
+}
+
+pub type Topics = BTreeMap<TopicName, Topic>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Topic {
+    pub id: Option<Uuid>,
+    /// False for the offsets topic when it is filtered out: it is read, but not reported.
+    pub selected: bool,
+    /// A replica or a leader is offline. Old brokers then leave it out of their lists.
+    pub degraded: bool,
+    /// Indexed by partition id.
+    pub partitions: Vec<Partition>,
+}
+
+impl Topic {
+    pub fn numbered(&self) -> impl Iterator<Item = (PartitionId, &Partition)> {
+        self.partitions.iter().enumerate().map(|(at, item)| (PartitionId::from_index(at), item))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Partition {
+    pub leader: Option<BrokerId>,
+    pub epoch: Option<Epoch>,
+    pub replicas: Vec<BrokerId>,
+    pub isr: Vec<BrokerId>,
+    pub start: Known<Offset>,
+    /// The high watermark.
+    pub end: Known<Offset>,
+    /// The last stable offset, read after `end`.
+    pub stable: Known<Offset>,
+    /// Bytes on the leader's disk. Read only where something depends on it.
+    pub size: Known<i64>,
+}
+
+impl Partition {
+    /// How far a `read_committed` consumer can get.
+    pub fn readable_end(&self) -> Known<Offset> {
+        let end = self.end?;
+        Ok(self.stable.map_or(end, |stable| stable.min(end)))
+    }
+
+    /// A partition as Metadata gives it, with its log still unread.
+    pub fn unread(leader: Option<BrokerId>, epoch: Option<Epoch>) -> Self {
+        let reason = if leader.is_some() { Unknown::Pending } else { Unknown::NoLeader };
+        Self {
+            leader,
+            epoch,
+            replicas: Vec::new(),
+            isr: Vec::new(),
+            start: Err(reason),
+            end: Err(reason),
+            stable: Err(reason),
+            size: Err(reason),
+        }
+    }
+}
+
+pub type StoredTopics = BTreeMap<TopicName, Vec<StoredPartition>>;
+
+#[derive(Clone, Debug)]
+pub struct StoredPartition {
+    pub replicas: Vec<BrokerId>,
+    pub isr: Vec<BrokerId>,
+    pub epoch: Option<Epoch>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ShareOffset {
+    pub topic: TopicName,
+    pub partition: PartitionId,
+    pub start: Offset,
+    /// Brokers tell it from 4.2.
+    pub lag: Option<i64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub coordinator: Option<BrokerId>,
+    pub protocol: Protocol,
+    pub membership: Known<Membership>,
+    pub commits: Known<Commits>,
+}
+
+impl Group {
+    pub fn committed_topics(&self) -> impl Iterator<Item = &TopicName> {
+        self.commits.iter().flat_map(Commits::keys)
+    }
+}
+
+/// Each topic's commits, in partition order.
+pub type Commits = BTreeMap<TopicName, Vec<Commit>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub partition: PartitionId,
+    pub offset: Offset,
+    pub epoch: Option<Epoch>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// Consumers on the classic rebalance protocol.
+    Classic,
+    /// KIP-848.
+    Consumer,
+    Streams,
+    Share,
+    /// No protocol type: `assign()` clients, or offsets set by an administrator.
+    Assign,
+    /// A classic group of another protocol type, such as `connect`.
+    Other(Arc<str>),
+    Zookeeper,
+}
+
+impl Protocol {
+    pub fn from_classic_type(protocol_type: &str) -> Self {
+        match protocol_type {
+            "" => Self::Assign,
+            "consumer" => Self::Classic,
+            other => Self::Other(other.into()),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Classic => "classic",
+            Self::Consumer => "consumer",
+            Self::Streams => "streams",
+            Self::Share => "share",
+            Self::Assign => "assign",
+            Self::Other(name) => name,
+            Self::Zookeeper => "zookeeper",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Membership {
+    /// In the broker's words: `Stable`, `Empty`, `PreparingRebalance` and so on.
+    pub state: Arc<str>,
+    pub members: usize,
+    /// The union of the members' subscriptions, where all of them could be read.
+    pub subscribed: Option<BTreeSet<TopicName>>,
+    pub owners: BTreeMap<TopicName, BTreeMap<PartitionId, Arc<Owner>>>,
+}
+
+impl Membership {
+    pub fn new(state: &str, members: usize) -> Self {
+        Self { state: state.into(), members, subscribed: Some(BTreeSet::new()), owners: BTreeMap::new() }
+    }
+
+    pub fn empty() -> Self {
+        Self::new("Empty", 0)
+    }
+
+    pub fn is_stable(&self) -> bool {
+        &*self.state == "Stable"
+    }
+
+    pub fn subscribe<'a>(&mut self, topics: impl IntoIterator<Item = &'a str>) {
+        if let Some(subscribed) = &mut self.subscribed {
+            subscribed.extend(topics.into_iter().map(TopicName::from));
+        }
+    }
+
+    pub fn assign(&mut self, topic: &str, partitions: &[i32], owner: &Arc<Owner>) {
+        let owned = partitions.iter().map(|&id| (PartitionId(id), Arc::clone(owner)));
+        self.owners.entry(topic.into()).or_default().extend(owned);
+    }
+}
+
+/// The member that a partition is assigned to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Owner {
+    pub client_id: String,
+    pub host: String,
+}
+
+impl Owner {
+    pub fn new(client_id: &str, host: &str) -> Arc<Self> {
+        // Brokers print the address as Java does, with a leading slash.
+        Arc::new(Self { client_id: client_id.into(), host: host.trim_start_matches('/').into() })
+    }
+}
+
+spelled! {
+    Source {
+        Metadata = "metadata",
+        LogOffsets = "log_offsets",
+        Groups = "groups",
+        Configs = "configs",
+        OffsetsLog = "offsets_log",
+        Zookeeper = "zookeeper",
+        State = "state",
+    }
+}
+
+/// Each source that is switched on: complete, or the first thing that was missing, in words.
+pub type Sources = BTreeMap<Source, Result<(), String>>;

@@ -1,0 +1,6 @@
+//! Validated settings, in the pieces that each module is handed.
+
+pub mod cluster;
+pub mod secret;
+pub mod security;
+pub mod web;
