@@ -11,7 +11,7 @@ use tokio::task::JoinHandle;
 use tokio::time::MissedTickBehavior;
 use tracing::Instrument;
 
-use super::serve::ServeError;
+use super::error::ServeError;
 use super::watcher::Watcher;
 use crate::assess::facts::Report;
 use crate::metrics::{ClusterMetrics, Rendered};

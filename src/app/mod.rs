@@ -3,6 +3,7 @@
 mod clusters;
 mod commands;
 mod doctor;
+mod error;
 mod health;
 mod kerberos;
 mod logging;

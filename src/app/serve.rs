@@ -9,28 +9,14 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
 
 use super::clusters::Clusters;
+use super::error::ServeError;
 use super::{kerberos, settings};
 use crate::config::{Config, ConfigError, Values};
 use crate::metrics::ProcessMetrics;
-use crate::state::StateError;
 use crate::web::{self, Access, Published};
 
 /// Whatever has not ended by then is left to the process's exit.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(1200);
-
-#[derive(Debug, thiserror::Error)]
-pub enum ServeError {
-    #[error("cannot listen on {0}: {1}; choose another web.listen-address")]
-    Listen(String, std::io::Error),
-    #[error("cannot start: {0}")]
-    System(#[from] std::io::Error),
-    #[error("cannot set up the metrics: {0}")]
-    Metrics(#[from] prometheus::Error),
-    #[error(transparent)]
-    State(#[from] StateError),
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-}
 
 pub fn run(config: Config, flags: Values) -> Result<(), ServeError> {
     // The work is mostly waiting, so more threads would only cost memory.

@@ -1,9 +1,11 @@
 //! Turns the merged values into settings, and checks them against each other.
 
+use super::error::{Built, ConfigError};
 use super::keys::{self, Key};
+use super::log::{LogFormat, LogSettings};
+use super::parse;
 use super::security::{self, secret};
-use super::values::{ConfigError, Environment, Values};
-use super::{Built, LogFormat, LogSettings, parse};
+use super::values::{Environment, Values};
 use crate::domain::filter::{Filters, NameFilter};
 use crate::domain::shard::Shard;
 use crate::settings::cluster::{ClusterSettings, Digest, KafkaSettings, PollSettings, ZookeeperSettings};

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use config::{FileFormat, Format, Map, Value, ValueKind};
 
+use super::error::ConfigError;
 use super::keys::{self, Key, Shape};
 use super::policies;
-use super::values::{ConfigError, Origin, Values, unknown_key};
+use super::values::{Origin, Values, unknown_key};
 use crate::settings::secret::read_text;
 
 const CLUSTERS: &str = "clusters";

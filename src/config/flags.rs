@@ -2,9 +2,10 @@
 
 use clap::{Arg, ArgAction, ArgMatches};
 
+use super::error::ConfigError;
 use super::kafka_exporter;
 use super::keys::{self, Key, Shape};
-use super::values::{ConfigError, Origin, Values};
+use super::values::{Origin, Values};
 
 /// Unless `all` are to be shown, the help leaves out the many flags that few people need.
 pub fn arguments(all: bool) -> Vec<Arg> {

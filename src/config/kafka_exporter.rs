@@ -1,8 +1,9 @@
 //! The flags that exist only so that kafka_exporter's command lines work.
 
+use super::error::Built;
 use super::keys::{self, Key, Shape};
+use super::parse;
 use super::values::{Origin, Values};
-use super::{Built, parse};
 
 const fn flag(name: &'static str, shape: Shape, help: &'static str) -> Key {
     let placeholder = if matches!(shape, Shape::Switch) { "BOOL" } else { "VALUE" };

@@ -1,12 +1,14 @@
 //! File, environment and flags into one validated value.
 
 mod build;
+mod error;
 mod file;
 pub mod flags;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod kafka_exporter;
 mod keys;
+mod log;
 pub mod parse;
 mod policies;
 mod properties;
@@ -18,14 +20,14 @@ mod web;
 
 use std::path::Path;
 
+use error::Built;
 use values::Environment;
 
-use crate::domain::spelled::spelled;
 use crate::settings::cluster::ClusterSettings;
 use crate::settings::web::{WebSecurity, WebSettings};
-pub use values::{ConfigError, Values};
-
-type Built<T> = Result<T, ConfigError>;
+pub use error::ConfigError;
+pub use log::{LogFormat, LogLevel, LogSettings};
+pub use values::Values;
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -35,29 +37,6 @@ pub struct Config {
     pub log: LogSettings,
     /// What was accepted, but may not do what its author expects.
     pub notices: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LogSettings {
-    pub level: LogLevel,
-    pub format: LogFormat,
-}
-
-spelled! {
-    LogLevel {
-        Error = "error",
-        Warn = "warn",
-        Info = "info",
-        Debug = "debug",
-        Trace = "trace",
-    }
-}
-
-spelled! {
-    LogFormat {
-        Text = "text",
-        Json = "json",
-    }
 }
 
 /// Flags beat the environment, which beats a cluster's entry, which beats the rest of the file.

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::error::Built;
 use super::keys::{self, Key};
+use super::parse;
 use super::values::{Environment, Values};
-use super::{Built, parse};
 use crate::domain::address::Address;
 use crate::settings::secret::Secret;
 use crate::settings::security::{

@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::error::ConfigError;
 use super::keys::{self, Key, Shape};
 use crate::domain::policy::PolicyRule;
 
 const ENVIRONMENT_PREFIX: &str = "OFFSETWATCH_";
 
 pub type Environment = BTreeMap<String, String>;
-
-/// One message that names the key and the fix.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(pub String);
 
 #[derive(Clone)]
 pub enum Origin {

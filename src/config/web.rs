@@ -5,9 +5,10 @@ use std::path::Path;
 use axum::http::HeaderValue;
 use config::{FileFormat, Map, Value, ValueKind};
 
+use super::error::Built;
 use super::security::{file, is_on};
 use super::values::Values;
-use super::{Built, keys, parse};
+use super::{keys, parse};
 use crate::settings::secret::Secret;
 use crate::settings::security::{Identity, Store, TlsVersion};
 use crate::settings::web::{ClientAuth, ServerTls, WebSecurity, WebSettings};

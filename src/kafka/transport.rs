@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use tokio_openssl::SslStream;
 
 use super::security;
-use super::wire::WireError;
+use super::wire::error::WireError;
 use crate::domain::address::Address;
 use crate::settings::security::TlsSettings;
 use crate::tls;

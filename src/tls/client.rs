@@ -10,8 +10,8 @@ use openssl::x509::{X509, X509NameRef, X509VerifyResult};
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
+use super::context::{alternative_names, present, reason, trust, version};
 use super::stores::{self, KeyPair};
-use super::{alternative_names, present, reason, trust, version};
 use crate::settings::security::{TlsSettings, Verification};
 
 // From OpenSSL's x509_vfy.h.

@@ -7,7 +7,9 @@ use openssl::ssl::{Ssl, SslAcceptor, SslContext, SslMethod, SslVerifyMode, ciphe
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
-use super::{Fingerprint, Rotating, alternative_names, present, reason, stores, trust, version};
+use super::context::{alternative_names, present, reason, trust, version};
+use super::rotating::{Fingerprint, Rotating};
+use super::stores;
 use crate::settings::web::{ClientAuth, ServerTls};
 
 pub struct Acceptor {

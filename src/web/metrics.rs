@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::stream;
 
-use super::Published;
+use super::published::Published;
 use crate::metrics::scrape;
 
 pub async fn serve(State(published): State<Arc<Published>>, headers: HeaderMap) -> Response {

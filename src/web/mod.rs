@@ -2,6 +2,7 @@
 
 mod access;
 mod metrics;
+mod published;
 mod server;
 mod status;
 
@@ -12,44 +13,15 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
-use prometheus::Registry;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::metrics::Rendered;
 use crate::settings::web::WebSettings;
 pub use access::Access;
+pub use published::{ClusterFeed, Published};
 pub use server::serve;
-
-/// One cluster's latest report.
-#[derive(Clone)]
-pub struct ClusterFeed {
-    pub latest: watch::Receiver<Arc<Rendered>>,
-    pub registry: Registry,
-}
-
-pub struct Published {
-    /// A reload can change them.
-    pub clusters: watch::Receiver<Vec<ClusterFeed>>,
-    pub process: Registry,
-}
 
 /// Asks for a reload, and is told how it went.
 pub type ReloadRequest = oneshot::Sender<Result<(), String>>;
-
-impl Published {
-    fn latest(&self) -> Vec<Arc<Rendered>> {
-        self.clusters.borrow().iter().map(|cluster| Arc::clone(&cluster.latest.borrow())).collect()
-    }
-
-    fn registries(&self) -> Vec<Registry> {
-        self.clusters
-            .borrow()
-            .iter()
-            .map(|cluster| cluster.registry.clone())
-            .chain([self.process.clone()])
-            .collect()
-    }
-}
 
 pub fn router(
     published: Published,

@@ -10,10 +10,11 @@ use std::path::Path;
 
 use java_properties::PropertiesIter;
 
+use super::error::{Built, ConfigError};
 use super::keys::{self, Key};
+use super::parse;
 use super::security::{self, Mechanism, PROTOCOLS};
-use super::values::{ConfigError, Origin, Values};
-use super::{Built, parse};
+use super::values::{Origin, Values};
 use names::Meaning;
 
 use crate::settings::secret::{decode_text, read_bytes};

@@ -9,7 +9,8 @@ use libgssapi::error::Error;
 use libgssapi::name::Name;
 use libgssapi::oid::{GSS_MECH_KRB5, GSS_NT_HOSTBASED_SERVICE, GSS_NT_KRB5_PRINCIPAL, OidSet};
 
-use super::{Exchange, Step, quoted};
+use super::exchange::{Exchange, Step};
+use super::text::quoted;
 use crate::settings::security::{KerberosIdentity, KerberosProof};
 
 /// A KDC locks an account that fails often, so a wrong password is not tried at each connection.

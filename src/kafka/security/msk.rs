@@ -15,8 +15,9 @@ use reqsign_core::time::Timestamp;
 use reqsign_core::{Context, Error, FileRead, HttpSend, OsEnv, ProvideCredential};
 use ureq::http::{Request, Response};
 
-use super::token::Token;
-use super::{http, url_encoded};
+use super::bearer::Token;
+use super::http;
+use super::text::url_encoded;
 use crate::settings::secret::read_bytes;
 
 const LIFETIME: Duration = Duration::from_secs(900);

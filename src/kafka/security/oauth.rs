@@ -7,8 +7,9 @@ use serde_json::Value;
 use ureq::http::Request;
 use ureq::http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 
-use super::token::Token;
-use super::{http, quoted, url_encoded};
+use super::bearer::Token;
+use super::http;
+use super::text::{quoted, url_encoded};
 use crate::settings::security::TokenEndpoint;
 
 pub fn fetch(endpoint: &TokenEndpoint, patience: Duration) -> Result<Token, String> {

@@ -2,7 +2,8 @@
 
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig, Session};
 
-use super::{Exchange, Step, quoted};
+use super::exchange::{Exchange, Step};
+use super::text::quoted;
 use crate::domain::spelled::Spelled;
 use crate::settings::secret::Secret;
 use crate::settings::security::PasswordMechanism;

@@ -2,12 +2,15 @@
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use base64::prelude::*;
 use serde_json::Value;
 
-use super::{Exchange, PerSetting, Step, msk, oauth, quoted};
+use super::bearer::Token;
+use super::exchange::{Exchange, Step};
+use super::per_setting::PerSetting;
+use super::text::quoted;
+use super::{msk, oauth};
 use crate::settings::secret::Secret;
 use crate::settings::security::TokenSource;
 
@@ -15,41 +18,6 @@ use crate::settings::security::TokenSource;
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 /// The part of a token's life after which the next is fetched.
 const LIFE_USED: f64 = 0.7;
-
-/// It has no `Debug`.
-#[derive(Clone)]
-pub struct Token {
-    pub value: String,
-    pub expires: Option<SystemTime>,
-    pub subject: Option<String>,
-}
-
-impl Token {
-    /// If it is a JWT, its claims are read; they are for the broker to verify.
-    pub(super) fn new(value: &str, lifetime: Option<Duration>) -> Result<Self, String> {
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._~+/=".contains(c);
-        if value.is_empty() || !value.chars().all(is_allowed) {
-            return Err("the token has characters that no bearer token has".into());
-        }
-        let payload = value
-            .split('.')
-            .nth(1)
-            .and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part.trim_end_matches('=')).ok());
-        let claims: Value = payload.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
-        let claimed = claims["exp"].as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let ends = [(SystemTime::UNIX_EPOCH, claimed), (SystemTime::now(), lifetime)];
-        let expires = ends.into_iter().filter_map(|(start, span)| start.checked_add(span?)).min();
-        let token = Self { value: value.into(), expires, subject: claims["sub"].as_str().map(Into::into) };
-        if token.left() == Some(Duration::ZERO) {
-            return Err("the token has expired; renew it, or check the clock".into());
-        }
-        Ok(token)
-    }
-
-    pub fn left(&self) -> Option<Duration> {
-        self.expires.map(|at| at.duration_since(SystemTime::now()).unwrap_or_default())
-    }
-}
 
 /// The last answer of an issuer.
 struct Fetched {
@@ -151,6 +119,8 @@ impl Exchange for Login {
 
 #[cfg(test)]
 mod tests {
+    use base64::prelude::*;
+
     use super::*;
 
     fn jwt(claims: &str) -> String {

@@ -8,8 +8,10 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 
+use super::error::WireError;
 use super::link::{Dialer, Link};
-use super::{Metadata, Question, WireError};
+use super::metadata::Metadata;
+use super::question::Question;
 use crate::domain::address::Address;
 use crate::domain::filter::NameFilter;
 use crate::domain::observer::RequestObserver;

@@ -6,8 +6,9 @@ use kafka_protocol::messages::DescribeConfigsRequest;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::protocol::Request;
 
-use super::error::check_item;
-use super::{Connection, Question, WireError, encoded, text};
+use super::connection::Connection;
+use super::error::{WireError, check_item};
+use super::question::{Question, encoded, text};
 use crate::domain::configs::{BrokerConfig, Properties, TopicConfig};
 use crate::domain::names::TopicName;
 use crate::domain::units::BrokerId;

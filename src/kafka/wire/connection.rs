@@ -15,7 +15,6 @@ use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::error::WireError;
-use super::handshake;
 use super::versions::Versions;
 use crate::domain::address::Address;
 use crate::domain::observer::RequestObserver;
@@ -44,38 +43,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(in crate::kafka) async fn open(
-        address: &Address,
-        settings: &KafkaSettings,
-        observer: &Arc<dyn RequestObserver>,
-    ) -> Result<Self, WireError> {
-        let mut connection = Self::greet(address, settings, observer).await?;
-        if let Some(sasl) = &settings.sasl {
-            connection.authenticate(sasl, address, settings.timeout).await?;
-        }
-        Ok(connection)
-    }
-
-    /// Connects and learns the broker's versions, which it tells before authentication.
-    pub(in crate::kafka) async fn greet(
-        address: &Address,
-        settings: &KafkaSettings,
-        observer: &Arc<dyn RequestObserver>,
-    ) -> Result<Self, WireError> {
-        match handshake::negotiate(|| Self::dial(address, settings, observer)).await {
-            Ok((connection, versions)) => Ok(Self { versions, ..connection }),
-            Err(WireError::Broken(cause)) => {
-                let doubt = match &settings.tls {
-                    None => "is this a Kafka port, and does it expect TLS?",
-                    Some(_) => "is this a Kafka port, and does it want another client certificate?",
-                };
-                Err(WireError::Broken(format!("{cause} before any answer; {doubt}")))
-            }
-            Err(error) => Err(error),
-        }
-    }
-
-    async fn dial(
+    /// A connection that does not know its broker's versions yet.
+    pub(super) async fn dial(
         address: &Address,
         settings: &KafkaSettings,
         observer: &Arc<dyn RequestObserver>,
@@ -93,6 +62,10 @@ impl Connection {
             observer: Arc::clone(observer),
             renew_at: None,
         })
+    }
+
+    pub(super) fn speaking(self, versions: Versions) -> Self {
+        Self { versions, ..self }
     }
 
     /// Whether the broker is about to end the session.

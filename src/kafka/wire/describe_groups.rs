@@ -6,8 +6,9 @@ use kafka_protocol::messages::{
 };
 use kafka_protocol::protocol::Request;
 
-use super::error::check_item;
-use super::{Connection, Question, WireError, text};
+use super::connection::Connection;
+use super::error::{WireError, check_item};
+use super::question::{Question, text};
 use crate::domain::names::GroupName;
 use crate::domain::snapshot::{Membership, Owner};
 use crate::domain::unknown::Known;

@@ -7,9 +7,10 @@ use kafka_protocol::messages::offset_for_leader_epoch_request::{
 use kafka_protocol::messages::offset_for_leader_epoch_response::EpochEndOffset;
 use kafka_protocol::protocol::Request;
 
-use super::error::check_item;
-use super::partitions::Batches;
-use super::{Connection, Question, Target, WireError, text};
+use super::connection::Connection;
+use super::error::{WireError, check_item};
+use super::partitions::{Batches, Target};
+use super::question::{Question, text};
 use crate::domain::units::{Epoch, Offset};
 use crate::domain::unknown::Known;
 

@@ -1,21 +1,57 @@
 //! Finds out which API versions a broker speaks, also where it cannot be asked.
 
 use std::future::Future;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BufMut;
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ListGroupsRequest};
 
-use super::connection::Api;
-use super::error::check_response;
+use super::connection::{Api, Connection};
+use super::error::{WireError, check_response};
 use super::versions::Versions;
-use super::{Connection, WireError};
+use crate::domain::address::Address;
+use crate::domain::observer::RequestObserver;
+use crate::settings::cluster::KafkaSettings;
 
 /// After this long without an answer to ApiVersions, the broker may be one that never gives any.
 const SILENCE: Duration = Duration::from_millis(500);
 
+impl Connection {
+    pub(in crate::kafka) async fn open(
+        address: &Address,
+        settings: &KafkaSettings,
+        observer: &Arc<dyn RequestObserver>,
+    ) -> Result<Self, WireError> {
+        let mut connection = Self::greet(address, settings, observer).await?;
+        if let Some(sasl) = &settings.sasl {
+            connection.authenticate(sasl, address, settings.timeout).await?;
+        }
+        Ok(connection)
+    }
+
+    /// Connects and learns the broker's versions, which it tells before authentication.
+    pub(in crate::kafka) async fn greet(
+        address: &Address,
+        settings: &KafkaSettings,
+        observer: &Arc<dyn RequestObserver>,
+    ) -> Result<Self, WireError> {
+        match negotiate(|| Self::dial(address, settings, observer)).await {
+            Ok((connection, versions)) => Ok(connection.speaking(versions)),
+            Err(WireError::Broken(cause)) => {
+                let doubt = match &settings.tls {
+                    None => "is this a Kafka port, and does it expect TLS?",
+                    Some(_) => "is this a Kafka port, and does it want another client certificate?",
+                };
+                Err(WireError::Broken(format!("{cause} before any answer; {doubt}")))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
 /// A connection from `dial`, with its broker's versions.
-pub async fn negotiate<F>(dial: impl Fn() -> F + Send) -> Result<(Connection, Versions), WireError>
+async fn negotiate<F>(dial: impl Fn() -> F + Send) -> Result<(Connection, Versions), WireError>
 where
     F: Future<Output = Result<Connection, WireError>> + Send,
 {

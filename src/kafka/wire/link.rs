@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use tokio::time::timeout;
 
-use super::{Connection, Question, WireError};
+use super::connection::Connection;
+use super::error::WireError;
+use super::question::Question;
 use crate::domain::address::Address;
 use crate::domain::observer::RequestObserver;
 use crate::domain::snapshot::Generation;

@@ -3,8 +3,9 @@
 use kafka_protocol::messages::ListGroupsRequest;
 use kafka_protocol::protocol::Request;
 
-use super::error::check_response;
-use super::{Connection, Question, WireError};
+use super::connection::Connection;
+use super::error::{WireError, check_response};
+use super::question::Question;
 use crate::domain::filter::NameFilter;
 use crate::domain::names::GroupName;
 use crate::domain::snapshot::Protocol;

@@ -6,10 +6,10 @@ use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListO
 use kafka_protocol::messages::list_offsets_response::ListOffsetsPartitionResponse;
 use kafka_protocol::protocol::Request;
 
-use super::connection::{Api, put_string};
-use super::error::check_item;
-use super::partitions::Batches;
-use super::{Connection, Question, Target, WireError, text};
+use super::connection::{Api, Connection, put_string};
+use super::error::{WireError, check_item};
+use super::partitions::{Batches, Target};
+use super::question::{Question, text};
 use crate::domain::units::{Offset, Timestamp};
 use crate::domain::unknown::Known;
 use crate::domain::wanted::FoundRecord;

@@ -6,9 +6,10 @@ use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
 use kafka_protocol::messages::{DescribeLogDirsRequest, DescribeLogDirsResponse};
 use kafka_protocol::protocol::{Decodable, Request};
 
-use super::error::check_response;
-use super::partitions::Batches;
-use super::{Connection, Question, Target, WireError, encoded, text};
+use super::connection::Connection;
+use super::error::{WireError, check_response};
+use super::partitions::{Batches, Target};
+use super::question::{Question, encoded, text};
 use crate::domain::unknown::Known;
 
 pub struct LogSizes(pub Vec<Target<()>>);

@@ -7,8 +7,9 @@ use kafka_protocol::messages::metadata_response::{MetadataResponsePartition, Met
 use kafka_protocol::messages::{self, MetadataRequest, MetadataResponse};
 use kafka_protocol::protocol::Request;
 
-use super::error::check_response;
-use super::{Connection, Question, WireError};
+use super::connection::Connection;
+use super::error::{WireError, check_response};
+use super::question::Question;
 use crate::domain::address::Address;
 use crate::domain::filter::NameFilter;
 use crate::domain::names::OFFSETS_TOPIC;
@@ -88,7 +89,7 @@ fn read_partition(partition: MetadataResponsePartition, version: i16) -> Partiti
 mod tests {
     use kafka_protocol::messages::metadata_response::MetadataResponseBroker;
 
-    use super::super::text;
+    use super::super::question::text;
     use super::*;
 
     #[test]

@@ -4,8 +4,9 @@ use kafka_protocol::messages::offset_fetch_request::{OffsetFetchRequestGroup, Of
 use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
 use kafka_protocol::protocol::Request;
 
-use super::error::check_item;
-use super::{Connection, Question, WireError, text};
+use super::connection::Connection;
+use super::error::{WireError, check_item};
+use super::question::{Question, text};
 use crate::domain::filter::NameFilter;
 use crate::domain::names::{GroupName, TopicName};
 use crate::domain::snapshot::{Commit, Commits, Topics};

@@ -6,9 +6,10 @@ use kafka_protocol::messages::DescribeShareGroupOffsetsRequest;
 use kafka_protocol::messages::describe_share_group_offsets_request::DescribeShareGroupOffsetsRequestGroup;
 use kafka_protocol::protocol::Request;
 
+use super::connection::Connection;
 use super::describe_groups::in_batches;
-use super::error::check_item;
-use super::{Connection, Question, WireError, encoded};
+use super::error::{WireError, check_item};
+use super::question::{Question, encoded};
 use crate::domain::names::GroupName;
 use crate::domain::snapshot::ShareOffset;
 use crate::domain::units::{Offset, PartitionId};

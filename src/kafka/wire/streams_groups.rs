@@ -2,9 +2,10 @@
 
 use kafka_protocol::messages::ConsumerGroupDescribeRequest;
 
-use super::describe_groups::in_batches;
-use super::error::check_item;
-use super::{Connection, Described, Question, WireError, encoded};
+use super::connection::Connection;
+use super::describe_groups::{Described, in_batches};
+use super::error::{WireError, check_item};
+use super::question::{Question, encoded};
 use crate::domain::names::GroupName;
 use crate::domain::snapshot::{Membership, Owner};
 use crate::domain::unknown::Known;

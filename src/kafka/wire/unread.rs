@@ -9,9 +9,10 @@ use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
 use kafka_protocol::messages::fetch_response::PartitionData;
 use kafka_protocol::protocol::Request;
 
-use super::error::check_item;
-use super::partitions::Batches;
-use super::{Connection, Question, Target, WireError, text};
+use super::connection::Connection;
+use super::error::{WireError, check_item};
+use super::partitions::{Batches, Target};
+use super::question::{Question, text};
 use crate::domain::units::Offset;
 use crate::domain::unknown::Known;
 use crate::domain::wanted::Unread;

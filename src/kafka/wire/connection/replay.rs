@@ -6,8 +6,9 @@ use std::sync::Arc;
 use kafka_protocol::messages::ApiVersionsResponse;
 use kafka_protocol::messages::api_versions_response::ApiVersion;
 
-use super::{Connection, Versions};
+use super::Connection;
 use crate::domain::observer::RequestObserver;
+use crate::kafka::wire::versions::Versions;
 
 struct Nobody;
 

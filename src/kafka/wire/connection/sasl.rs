@@ -10,9 +10,10 @@ use tokio::io::AsyncWriteExt;
 
 use super::{Connection, read_frame};
 use crate::domain::address::Address;
-use crate::kafka::security::{self, Step};
-use crate::kafka::wire::error::check_response;
-use crate::kafka::wire::{WireError, text};
+use crate::kafka::security;
+use crate::kafka::security::exchange::Step;
+use crate::kafka::wire::error::{WireError, check_response};
+use crate::kafka::wire::question::text;
 use crate::settings::security::Sasl;
 
 /// The part of a session after which the connection is replaced.

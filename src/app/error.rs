@@ -1,0 +1,18 @@
+//! Why the program cannot start, or cannot take up new settings.
+
+use crate::config::ConfigError;
+use crate::state::StateError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    #[error("cannot listen on {0}: {1}; choose another web.listen-address")]
+    Listen(String, std::io::Error),
+    #[error("cannot start: {0}")]
+    System(#[from] std::io::Error),
+    #[error("cannot set up the metrics: {0}")]
+    Metrics(#[from] prometheus::Error),
+    #[error(transparent)]
+    State(#[from] StateError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+}
