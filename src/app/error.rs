@@ -2,6 +2,7 @@
 
 use crate::config::ConfigError;
 use crate::state::StateError;
+use crate::tls::error::TlsError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -15,4 +16,8 @@ pub enum ServeError {
     State(#[from] StateError),
     #[error(transparent)]
     Config(#[from] ConfigError),
+    #[error(transparent)]
+    Https(#[from] TlsError),
+    #[error("a new Kerberos identity takes a restart")]
+    NewIdentity,
 }

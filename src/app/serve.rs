@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, watch};
 use super::clusters::Clusters;
 use super::error::ServeError;
 use super::{kerberos, settings};
-use crate::config::{Config, ConfigError, Values};
+use crate::config::{Config, Values};
 use crate::metrics::ProcessMetrics;
 use crate::web::{self, Access, Published};
 
@@ -60,13 +60,17 @@ async fn serve(config: Config, flags: Values, clients: &Handle) -> Result<(), Se
                 _ = hang_up.recv() => None,
                 Some(request) = requested.recv() => Some(request),
             };
-            let outcome = daemon.reload().await.map_err(|error| error.to_string());
+            let outcome = daemon.reload().await;
             metrics.note_load(outcome.is_ok());
             match &outcome {
                 Ok(()) => tracing::info!("reloaded the settings"),
-                Err(problem) => tracing::error!(problem, "cannot reload; the old settings stay"),
+                Err(problem) => {
+                    tracing::error!(problem = problem.to_string(), "cannot reload; the old settings stay")
+                }
             }
-            request.into_iter().for_each(|request| _ = request.send(outcome.clone()));
+            if let Some(request) = request {
+                let _ = request.send(outcome.map_err(Into::into));
+            }
         }
     };
     tokio::select! {
@@ -79,8 +83,8 @@ async fn serve(config: Config, flags: Values, clients: &Handle) -> Result<(), Se
     Ok(())
 }
 
-fn access_for(config: &Config) -> Result<Arc<Access>, ConfigError> {
-    Access::new(&config.web_security).map(Arc::new).map_err(ConfigError)
+fn access_for(config: &Config) -> Result<Arc<Access>, ServeError> {
+    Ok(Arc::new(Access::new(&config.web_security)?))
 }
 
 struct Daemon {
@@ -97,7 +101,7 @@ impl Daemon {
         let loading = tokio::task::spawn_blocking(move || settings::load(&flags));
         let config = loading.await.map_err(std::io::Error::from)??;
         if kerberos::identity(&config).is_some_and(|new| Some(new) != kerberos::identity(&self.first)) {
-            return Err(ConfigError("a new Kerberos identity takes a restart".into()).into());
+            return Err(ServeError::NewIdentity);
         }
         let access = access_for(&config)?;
         self.clusters.replace(&config.clusters).await?;

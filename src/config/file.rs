@@ -45,10 +45,12 @@ pub fn read(path: &Path) -> Result<File, ConfigError> {
 }
 
 pub fn read_table(path: &Path, format: FileFormat) -> Result<Map<String, Value>, String> {
-    format.parse(None, &read_text(path)?).map_err(|error| match error.to_string() {
-        // That message quotes the whole file.
-        message if message.starts_with("invalid type") => "it is not a mapping; write key: value".into(),
-        message => without_quoted_lines(&message),
+    format.parse(None, &read_text(path).map_err(|error| error.to_string())?).map_err(|error| {
+        match error.to_string() {
+            // That message quotes the whole file.
+            message if message.starts_with("invalid type") => "it is not a mapping; write key: value".into(),
+            message => without_quoted_lines(&message),
+        }
     })
 }
 

@@ -20,7 +20,7 @@ pub fn secret(values: &Values, value: &Key, file: &Key) -> Built<Option<Secret>>
     at_most_one(values, &[value, file])?;
     let readable = |path: &str| {
         let secret = Secret::File(path.into());
-        secret.reveal().map(|_| secret)
+        secret.reveal().map(|_| secret).map_err(|error| error.to_string())
     };
     Ok(values.optional(file, readable)?.or(values.optional(value, parse::text)?.map(Secret::Value)))
 }

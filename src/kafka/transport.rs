@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use tokio_openssl::SslStream;
 
 use super::security;
-use super::wire::error::WireError;
+use super::wire::error::{ConnectError, WireError};
 use crate::domain::address::Address;
 use crate::settings::security::TlsSettings;
 use crate::tls;
@@ -25,18 +25,18 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Stream for T {}
 
 pub async fn resolve(address: &Address) -> Result<Vec<SocketAddr>, WireError> {
     let found = lookup_host((address.host.as_str(), address.port)).await;
-    Ok(found.map_err(|error| WireError::Connect(error.to_string()))?.collect())
+    Ok(found.map_err(|error| ConnectError::Io(error.into()))?.collect())
 }
 
 pub async fn connect(addresses: &[SocketAddr]) -> Result<TcpStream, WireError> {
     let (mut waiting, mut trying) = (addresses.iter(), FuturesUnordered::new());
-    let mut failure = None;
+    let mut failure = ConnectError::NoAddress;
     loop {
         trying.extend(waiting.next().map(TcpStream::connect));
         match timeout(HEAD_START, trying.next()).await {
             Ok(Some(Ok(stream))) => return Ok(stream.set_nodelay(true).map(|()| stream)?),
-            Ok(Some(Err(error))) => failure = Some(error.to_string()),
-            Ok(None) => return Err(WireError::Connect(failure.unwrap_or("the host has no address".into()))),
+            Ok(Some(Err(error))) => failure = ConnectError::Io(error.into()),
+            Ok(None) => return Err(failure.into()),
             Err(_still_waiting) => {}
         }
     }
@@ -48,6 +48,6 @@ pub async fn secure(
     settings: &TlsSettings,
 ) -> Result<SslStream<TcpStream>, WireError> {
     let owned = settings.clone();
-    let loaded = security::blocking(move || security::tls_files(&owned)).await.map_err(WireError::Tls)?;
-    tls::client::connect(tcp, &address.host, settings, &loaded).await.map_err(WireError::Tls)
+    let loaded = security::blocking(move || security::tls_files(&owned)).await?;
+    Ok(tls::client::connect(tcp, &address.host, settings, &loaded).await?)
 }

@@ -96,7 +96,7 @@ impl Poller {
         let started = self.clock.now();
         let brokers = &mut self.brokers;
         let metadata = brokers.begin_poll(&self.filters.topics).await;
-        sources.insert(Source::Metadata, metadata.as_ref().map(drop).map_err(String::clone));
+        sources.insert(Source::Metadata, metadata.as_ref().map(drop).map_err(ToString::to_string));
         let Ok(mut topics) = metadata else {
             let unread = [Source::LogOffsets, Source::Groups, Source::Configs];
             sources.extend(unread.map(|source| (source, Err("there is no metadata".into()))));

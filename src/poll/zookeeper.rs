@@ -148,7 +148,8 @@ impl Reader {
                 read_overrides(session, unconfigured).await?,
             ))
         })
-        .await?;
+        .await
+        .map_err(|error| error.to_string())?;
         self.bad_nodes.inc_by(read.bad_nodes);
         if !overrides.is_empty() {
             let known = Arc::make_mut(&mut self.overrides);

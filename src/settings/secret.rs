@@ -1,10 +1,26 @@
 //! Credentials, and the small files that settings come in.
 
 use std::fmt;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("cannot read it: {0}")]
+    Unreadable(#[from] io::Error),
+    #[error("it is larger than 1 MiB; is it the right file?")]
+    TooLarge,
+    #[error("it is not UTF-8 text; save it as UTF-8")]
+    NotText,
+    #[error("it is empty")]
+    Empty,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}: {1}")]
+pub struct SecretError(PathBuf, #[source] FileError);
 
 /// A credential. It has no `Display`, and `Debug` hides it.
 #[derive(Clone, PartialEq, Eq)]
@@ -15,21 +31,21 @@ pub enum Secret {
 }
 
 impl Secret {
-    pub fn reveal(&self) -> Result<String, String> {
+    pub fn reveal(&self) -> Result<String, SecretError> {
         match self {
             Self::Value(value) => Ok(value.clone()),
             Self::File(path) => {
-                let fail = |problem| format!("{}: {problem}", path.display());
+                let fail = |problem| SecretError(path.clone(), problem);
                 // Editors add the newline; no password has one.
                 match read_text(path).map_err(fail)?.trim_end_matches('\n') {
-                    "" => Err(fail("it is empty".into())),
+                    "" => Err(fail(FileError::Empty)),
                     secret => Ok(secret.to_owned()),
                 }
             }
         }
     }
 
-    pub fn bytes(&self) -> Result<Vec<u8>, String> {
+    pub fn bytes(&self) -> Result<Vec<u8>, FileError> {
         match self {
             Self::Value(value) => Ok(value.clone().into_bytes()),
             Self::File(path) => read_bytes(path),
@@ -50,18 +66,16 @@ impl fmt::Debug for Secret {
     }
 }
 
-pub fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, FileError> {
     let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| format!("cannot read it: {error}"))? as u64 > MAX_FILE_BYTES {
-        return Err("it is larger than 1 MiB; is it the right file?".into());
+    if std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(FileError::TooLarge);
     }
     Ok(bytes)
 }
 
-pub fn read_text(path: &Path) -> Result<String, String> {
-    decode_text(&read_bytes(path)?).ok_or_else(|| "it is not UTF-8 text; save it as UTF-8".into())
+pub fn read_text(path: &Path) -> Result<String, FileError> {
+    decode_text(&read_bytes(path)?).ok_or(FileError::NotText)
 }
 
 /// Text as editors save it: UTF-8 or UTF-16, with any line endings.

@@ -4,13 +4,13 @@ use std::io;
 use std::net::IpAddr;
 use std::pin::Pin;
 
-use openssl::error::ErrorStack;
 use openssl::ssl::{self, Ssl, SslContext, SslMethod, SslMode, SslRef, SslVerifyMode};
 use openssl::x509::{X509, X509NameRef, X509VerifyResult};
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
-use super::context::{alternative_names, present, reason, trust, version};
+use super::context::{alternative_names, present, trust, version};
+use super::error::{TlsError, reason};
 use super::stores::{self, KeyPair};
 use crate::settings::security::{TlsSettings, Verification};
 
@@ -28,7 +28,7 @@ pub struct Loaded {
     context: SslContext,
 }
 
-pub fn load(settings: &TlsSettings) -> Result<Loaded, String> {
+pub fn load(settings: &TlsSettings) -> Result<Loaded, TlsError> {
     let roots = stores::roots(&settings.roots)?;
     let pair = settings.identity.as_ref().map(stores::key_pair).transpose()?;
     let build = || {
@@ -42,7 +42,7 @@ pub fn load(settings: &TlsSettings) -> Result<Loaded, String> {
         pair.iter().try_for_each(|pair| present(&mut context, pair))?;
         Ok(context.build())
     };
-    let context = build().map_err(|stack| format!("OpenSSL refuses the certificates: {}", reason(&stack)))?;
+    let context = build().map_err(TlsError::Certificates)?;
     Ok(Loaded { roots, pair, context })
 }
 
@@ -51,25 +51,22 @@ pub async fn connect(
     host: &str,
     settings: &TlsSettings,
     loaded: &Loaded,
-) -> Result<SslStream<TcpStream>, String> {
+) -> Result<SslStream<TcpStream>, TlsError> {
     let name = settings.server_name.as_deref().unwrap_or(host).trim_end_matches('.');
     if name.is_empty() || name.contains('\0') {
-        return Err(format!("{name:?} is not a host name"));
+        return Err(TlsError::HostName(name.into()));
     }
-    let prepare = || -> Result<_, ErrorStack> {
-        let mut ssl = Ssl::new(&loaded.context)?;
-        let ip = name.parse::<IpAddr>().ok();
-        if ip.is_none() {
-            ssl.set_hostname(name)?;
-        }
-        match ip {
-            _ if settings.verification != Verification::ChainAndName => {}
-            Some(ip) => ssl.param_mut().set_ip(ip)?,
-            None => ssl.param_mut().set_host(name)?,
-        }
-        SslStream::new(ssl, tcp)
-    };
-    let mut stream = prepare().map_err(|stack| reason(&stack))?;
+    let mut ssl = Ssl::new(&loaded.context)?;
+    let ip = name.parse::<IpAddr>().ok();
+    if ip.is_none() {
+        ssl.set_hostname(name)?;
+    }
+    match ip {
+        _ if settings.verification != Verification::ChainAndName => {}
+        Some(ip) => ssl.param_mut().set_ip(ip)?,
+        None => ssl.param_mut().set_host(name)?,
+    }
+    let mut stream = SslStream::new(ssl, tcp)?;
     match Pin::new(&mut stream).connect().await {
         Ok(()) => Ok(stream),
         Err(error) => {
@@ -79,49 +76,42 @@ pub async fn connect(
     }
 }
 
-fn distrust(ssl: &SslRef, name: &str) -> Option<String> {
+fn distrust(ssl: &SslRef, name: &str) -> Option<TlsError> {
     let verdict = Some(ssl.verify_result()).filter(|verdict| *verdict != X509VerifyResult::OK)?;
     let mut chain = ssl.peer_cert_chain().into_iter().flatten();
     Some(match (verdict.as_raw(), chain.next()) {
-        (code, Some(own)) if WRONG_NAME.contains(&code) => format!(
-            "the certificate is for {:?}, not for the host name {name:?}; connect by one of its names, \
-             or set tls.verify-hostname=false",
-            alternative_names(own),
-        ),
-        (code, Some(own)) if UNKNOWN_ISSUER.contains(&code) => format!(
-            "the certificate comes from an unknown CA, {:?}; add that CA to tls.ca-file",
-            distinguished(chain.last().unwrap_or(own).issuer_name()),
-        ),
-        (EXPIRED | NOT_YET_VALID, _) => format!("a {verdict}; renew it, or check the clock"),
-        _ => format!("the certificate is not trusted: {verdict}"),
+        (code, Some(own)) if WRONG_NAME.contains(&code) => {
+            TlsError::WrongName { names: alternative_names(own), host: name.into() }
+        }
+        (code, Some(own)) if UNKNOWN_ISSUER.contains(&code) => {
+            TlsError::UnknownIssuer(distinguished(chain.last().unwrap_or(own).issuer_name()))
+        }
+        (EXPIRED | NOT_YET_VALID, _) => TlsError::OutOfDate(verdict),
+        _ => TlsError::Untrusted(verdict),
     })
 }
 
-fn failure(error: &ssl::Error) -> String {
-    let reason = error.ssl_error().map(reason).filter(|reason| !reason.contains("unexpected eof"));
-    match reason.as_deref() {
-        None => {
-            "the other side hung up on the handshake; if the port is plaintext, turn tls.enabled off".into()
-        }
-        Some("wrong version number" | "packet length too long" | "record layer failure") => {
-            "the port does not speak TLS; check the port, or turn tls.enabled off".into()
-        }
-        Some(reason) => alert(reason).unwrap_or_else(|| reason.into()),
+fn failure(error: &ssl::Error) -> TlsError {
+    let Some(stack) = error.ssl_error() else { return TlsError::HungUp };
+    match reason(stack) {
+        reason if reason.contains("unexpected eof") => TlsError::HungUp,
+        "wrong version number" | "packet length too long" | "record layer failure" => TlsError::PlaintextPort,
+        reason => alert(reason).unwrap_or_else(|| stack.clone().into()),
     }
 }
 
-fn alert(reason: &str) -> Option<String> {
-    let (_, alert) = reason.split_once("alert ")?;
+fn alert(reason: &str) -> Option<TlsError> {
+    let alert = reason.split_once("alert ")?.1.to_owned();
     Some(if alert.contains("certificate") || alert == "unknown ca" {
-        format!("the broker wants a client certificate that it trusts ({alert}); check tls.cert-file")
+        TlsError::CertificateRefused { alert }
     } else {
-        format!("the broker refused the handshake ({alert}); check tls.cert-file and tls.min-version")
+        TlsError::Refused { alert }
     })
 }
 
 /// In TLS 1.3 a client learns only at its first read that its certificate was refused.
-pub fn refusal(error: &io::Error) -> Option<String> {
-    alert(&reason(error.get_ref()?.downcast_ref::<ssl::Error>()?.ssl_error()?))
+pub fn refusal(error: &io::Error) -> Option<TlsError> {
+    alert(reason(error.get_ref()?.downcast_ref::<ssl::Error>()?.ssl_error()?))
 }
 
 /// The name as RFC 2253 writes it, which is how Kafka makes a principal of it.

@@ -11,11 +11,6 @@ use openssl::x509::{GeneralName, X509, X509Ref};
 use super::stores::KeyPair;
 use crate::settings::security::TlsVersion;
 
-/// OpenSSL's reason, without its codes and source lines.
-pub fn reason(stack: &ErrorStack) -> String {
-    stack.errors().iter().rev().find_map(|error| error.reason()).unwrap_or("OpenSSL gave no reason").into()
-}
-
 pub fn version(version: TlsVersion) -> Option<SslVersion> {
     Some(match version {
         TlsVersion::V1_2 => SslVersion::TLS1_2,

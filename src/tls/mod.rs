@@ -2,6 +2,7 @@
 
 pub mod client;
 mod context;
+pub mod error;
 mod rotating;
 pub mod server;
 pub mod stores;

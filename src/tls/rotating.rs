@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use openssl::sha::Sha256;
 
+use super::error::TlsError;
 use super::stores;
 use crate::settings::secret::{Secret, read_bytes};
 use crate::settings::security::{Identity, Store};
@@ -36,7 +37,7 @@ impl<T> Default for Rotating<T> {
 
 impl<T: Clone> Rotating<T> {
     /// Files are replaced one by one, so while they do not fit together the last good value stays.
-    pub fn get(&self, files: Fingerprint, make: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    pub fn get(&self, files: Fingerprint, make: impl FnOnce() -> Result<T, TlsError>) -> Result<T, TlsError> {
         let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let value = match current.take() {
             None => make()?,
@@ -47,7 +48,10 @@ impl<T: Clone> Rotating<T> {
                     new
                 }
                 Err(problem) => {
-                    tracing::warn!(problem, "cannot use the new TLS files; keeping the old ones");
+                    tracing::warn!(
+                        problem = problem.to_string(),
+                        "cannot use the new TLS files; keeping the old ones"
+                    );
                     old
                 }
             },

@@ -7,7 +7,8 @@ use openssl::ssl::{Ssl, SslAcceptor, SslContext, SslMethod, SslVerifyMode, ciphe
 use tokio::net::TcpStream;
 use tokio_openssl::SslStream;
 
-use super::context::{alternative_names, present, reason, trust, version};
+use super::context::{alternative_names, present, trust, version};
+use super::error::TlsError;
 use super::rotating::{Fingerprint, Rotating};
 use super::stores;
 use crate::settings::web::{ClientAuth, ServerTls};
@@ -18,36 +19,37 @@ pub struct Acceptor {
 }
 
 impl Acceptor {
-    pub fn new(settings: ServerTls) -> Result<Self, String> {
+    pub fn new(settings: ServerTls) -> Result<Self, TlsError> {
         let acceptor = Self { settings, context: Rotating::default() };
         acceptor.context().map(|_| acceptor)
     }
 
-    fn context(&self) -> Result<SslContext, String> {
+    fn context(&self) -> Result<SslContext, TlsError> {
         let settings = &self.settings;
         let files = Fingerprint::of(&settings.client_roots, Some(&settings.identity), None);
         self.context.get(files, || load(settings))
     }
 
-    pub async fn accept(&self, tcp: TcpStream) -> Result<SslStream<TcpStream>, String> {
+    pub async fn accept(&self, tcp: TcpStream) -> Result<SslStream<TcpStream>, TlsError> {
         let context = self.context()?;
-        let mut stream =
-            Ssl::new(&context).and_then(|ssl| SslStream::new(ssl, tcp)).map_err(|stack| reason(&stack))?;
-        let outcome = Pin::new(&mut stream).accept().await;
-        outcome.map_err(|error| error.ssl_error().map_or_else(|| error.to_string(), reason))?;
+        let mut stream = SslStream::new(Ssl::new(&context)?, tcp)?;
+        Pin::new(&mut stream).accept().await.map_err(|error| match error.ssl_error() {
+            Some(stack) => TlsError::OpenSsl(stack.clone()),
+            None => TlsError::Handshake(error),
+        })?;
         let allowed = &self.settings.client_names;
         let names = stream.ssl().peer_certificate().map(|own| alternative_names(&own)).unwrap_or_default();
         if !allowed.is_empty() && !names.iter().any(|name| allowed.contains(name)) {
-            return Err(format!("none of the names {names:?} is in client_allowed_sans"));
+            return Err(TlsError::ClientNotAllowed(names));
         }
         Ok(stream)
     }
 }
 
-fn load(settings: &ServerTls) -> Result<SslContext, String> {
+fn load(settings: &ServerTls) -> Result<SslContext, TlsError> {
     let (pair, roots) = (stores::key_pair(&settings.identity)?, stores::roots(&settings.client_roots)?);
     let cipher = |name: &String| match cipher_name(&name.replace('\0', " ")) {
-        "(NONE)" => Err(format!("{name:?} is not a cipher suite")),
+        "(NONE)" => Err(TlsError::CipherSuite(name.clone())),
         known => Ok(known),
     };
     let mut ciphers: Vec<&str> = settings.cipher_suites.iter().map(cipher).collect::<Result<_, _>>()?;
@@ -76,6 +78,6 @@ fn load(settings: &ServerTls) -> Result<SslContext, String> {
         }
         trust(&mut context, &roots).map(|()| context)
     };
-    let context = build().map_err(|stack| format!("OpenSSL refuses the settings: {}", reason(&stack)))?;
+    let context = build().map_err(TlsError::Settings)?;
     Ok(context.build().into_context())
 }

@@ -11,7 +11,8 @@ use openssl::provider::Provider;
 use openssl::x509::X509;
 use regex::Regex;
 
-use crate::settings::secret::{Secret, decode_text};
+use super::error::{StoreError, TlsError};
+use crate::settings::secret::{FileError, Secret, decode_text};
 use crate::settings::security::{Identity, Store};
 
 #[derive(Clone)]
@@ -35,7 +36,7 @@ enum Key<'a> {
 }
 
 /// Every certificate of every store.
-pub fn roots(stores: &[Store]) -> Result<Vec<X509>, String> {
+pub fn roots(stores: &[Store]) -> Result<Vec<X509>, TlsError> {
     let mut roots = Vec::new();
     for store in stores {
         let found = match store.content.path().filter(|path| path.is_dir()) {
@@ -48,30 +49,30 @@ pub fn roots(stores: &[Store]) -> Result<Vec<X509>, String> {
             None => read(store, Key::Unwanted)?.certificates,
         };
         if found.is_empty() {
-            return Err(format!("{store}: it holds no certificate"));
+            return Err(flawed(store, StoreError::NoCertificate));
         }
         roots.extend(found);
     }
     Ok(roots)
 }
 
-pub fn key_pair(identity: &Identity) -> Result<KeyPair, String> {
+pub fn key_pair(identity: &Identity) -> Result<KeyPair, TlsError> {
     let store = &identity.certificate;
     let password =
         identity.key_password.as_ref().or(store.password.as_ref()).map(Secret::reveal).transpose()?;
     let wanted = Key::Wanted(password.as_deref());
     let (mut chain, key) = match identity.key.clone().map(Store::from) {
         Some(apart) => {
-            let key = read(&apart, wanted)?.key.ok_or_else(|| format!("{apart}: it holds no private key"))?;
+            let key = read(&apart, wanted)?.key.ok_or_else(|| flawed(&apart, StoreError::NoKey))?;
             (read(store, Key::Unwanted)?.certificates, key)
         }
         None => {
             let Contents { certificates, key } = read(store, wanted)?;
-            (certificates, key.ok_or_else(|| format!("{store}: it holds no private key; give the key too"))?)
+            (certificates, key.ok_or_else(|| flawed(store, StoreError::KeyNotGiven))?)
         }
     };
     let own = chain.iter().position(|found| found.public_key().is_ok_and(|public| public.public_eq(&key)));
-    let own = own.ok_or_else(|| format!("{store}: no certificate in it belongs to the private key"))?;
+    let own = own.ok_or_else(|| flawed(store, StoreError::ForeignKey))?;
     Ok(KeyPair { certificate: chain.remove(own), chain, key })
 }
 
@@ -84,34 +85,35 @@ pub fn files_at(path: &Path) -> Vec<PathBuf> {
     files
 }
 
-fn read(store: &Store, key: Key<'_>) -> Result<Contents, String> {
+fn read(store: &Store, key: Key<'_>) -> Result<Contents, TlsError> {
     let password = store.password.as_ref().map(Secret::reveal).transpose()?;
     let password = match key {
         Key::Wanted(of_key) => password.as_deref().or(of_key),
         Key::Unwanted => password.as_deref(),
     };
     let parse = |bytes: Vec<u8>| match bytes.as_slice() {
-        [] => Err("it is empty".into()),
+        [] => Err(FileError::Empty.into()),
         [0xfe, 0xed, 0xfe, 0xed, ..] => from_jks(&bytes, password, key),
-        [0xce, 0xce, 0xce, 0xce, ..] => Err("it is a JCEKS store; convert it to PKCS12 with keytool".into()),
+        [0xce, 0xce, 0xce, 0xce, ..] => Err(StoreError::Jceks),
         [0x30, 0x80..=0x84, ..] => from_der(&bytes, password),
         _ => from_pem(&decode_text(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into()), key),
     };
-    store.content.bytes().and_then(parse).map_err(|problem| format!("{store}: {problem}"))
+    store.content.bytes().map_err(StoreError::File).and_then(parse).map_err(|problem| flawed(store, problem))
 }
 
-fn locked(password: Option<&str>, what: &str) -> String {
-    match password {
-        Some(_) => format!("the password of the {what} is wrong, or it is damaged"),
-        None => format!("the {what} needs a password"),
-    }
+fn flawed(store: &Store, problem: StoreError) -> TlsError {
+    TlsError::Store(store.to_string(), problem)
 }
 
-fn certificate(der: &[u8]) -> Result<X509, String> {
-    X509::from_der(der).map_err(|_| "a certificate in it is damaged".into())
+fn locked(password: Option<&str>, what: &'static str) -> StoreError {
+    if password.is_some() { StoreError::WrongPassword(what) } else { StoreError::Locked(what) }
 }
 
-fn from_jks(bytes: &[u8], password: Option<&str>, key: Key<'_>) -> Result<Contents, String> {
+fn certificate(der: &[u8]) -> Result<X509, StoreError> {
+    X509::from_der(der).map_err(StoreError::DamagedCertificate)
+}
+
+fn from_jks(bytes: &[u8], password: Option<&str>, key: Key<'_>) -> Result<Contents, StoreError> {
     // The crate takes each byte for one of Java's characters.
     let latin1 = |text: Option<&str>| text.unwrap_or_default().chars().map(|c| c as u8).collect::<Vec<_>>();
     let mut store = KeyStore::new();
@@ -120,7 +122,7 @@ fn from_jks(bytes: &[u8], password: Option<&str>, key: Key<'_>) -> Result<Conten
         // The password only guards integrity, so Java reads trust stores without it.
         Err(KeyStoreError::InvalidDigest) if password.is_none() && matches!(key, Key::Unwanted) => {}
         Err(KeyStoreError::InvalidDigest) => return Err(locked(password, "JKS store")),
-        Err(_) => return Err("the JKS store is damaged or cut short".into()),
+        Err(_) => return Err(StoreError::DamagedJks),
     }
     let mut aliases = store.aliases();
     aliases.sort();
@@ -149,11 +151,11 @@ fn from_jks(bytes: &[u8], password: Option<&str>, key: Key<'_>) -> Result<Conten
     Ok(contents)
 }
 
-fn from_der(bytes: &[u8], password: Option<&str>) -> Result<Contents, String> {
+fn from_der(bytes: &[u8], password: Option<&str>) -> Result<Contents, StoreError> {
     let Ok(store) = Pkcs12::from_der(bytes) else {
         let (certificate, key) = (X509::from_der(bytes).ok(), PKey::private_key_from_der(bytes).ok());
         if certificate.is_none() && key.is_none() {
-            return Err("it is damaged or cut short; or was it saved as text?".into());
+            return Err(StoreError::DamagedDer);
         }
         return Ok(Contents { certificates: certificate.into_iter().collect(), key });
     };
@@ -166,9 +168,7 @@ fn from_der(bytes: &[u8], password: Option<&str>) -> Result<Contents, String> {
     });
     let opened = opened.map_err(|stack| {
         match stack.errors().iter().any(|error| error.reason() == Some("unsupported")) {
-            true => {
-                "its encryption needs OpenSSL's legacy provider; install that, or convert the store".into()
-            }
+            true => StoreError::LegacyEncryption,
             false => locked(password, "PKCS12 store"),
         }
     })?;
@@ -177,15 +177,15 @@ fn from_der(bytes: &[u8], password: Option<&str>) -> Result<Contents, String> {
 }
 
 /// Line breaks do not matter, since a properties file or a variable loses them.
-fn from_pem(text: &str, key: Key<'_>) -> Result<Contents, String> {
+fn from_pem(text: &str, key: Key<'_>) -> Result<Contents, StoreError> {
     static BLOCK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new("(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----")
             .expect("the pattern is valid")
     });
     let text = text.replace("\\n", "\n");
     match (BLOCK.find_iter(&text).count(), text.matches("-----BEGIN ").count()) {
-        (0, 0) => return Err("it is not PEM, DER, JKS or PKCS12".into()),
-        (whole, begun) if whole < begun => return Err("a PEM block in it has no END line".into()),
+        (0, 0) => return Err(StoreError::UnknownFormat),
+        (whole, begun) if whole < begun => return Err(StoreError::UnendedPem),
         _ => {}
     }
     let mut contents = Contents::default();
@@ -201,7 +201,7 @@ fn from_pem(text: &str, key: Key<'_>) -> Result<Contents, String> {
                 } else if label.starts_with("ENCRYPTED") {
                     PKey::private_key_from_pkcs8_passphrase(&der, phrase).map_err(|_| locked(password, "key"))
                 } else {
-                    PKey::private_key_from_der(&der).map_err(|_| "the private key in it is damaged".into())
+                    PKey::private_key_from_der(&der).map_err(StoreError::DamagedKey)
                 };
                 contents.key = Some(key?);
             }

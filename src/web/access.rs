@@ -15,6 +15,7 @@ use tokio::sync::{Semaphore, watch};
 
 use crate::settings::secret::Secret;
 use crate::settings::web::WebSecurity;
+use crate::tls::error::TlsError;
 use crate::tls::server::Acceptor;
 
 /// No route reads a body.
@@ -33,7 +34,7 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn new(security: &WebSecurity) -> Result<Self, String> {
+    pub fn new(security: &WebSecurity) -> Result<Self, TlsError> {
         let header = |(name, value): &(String, String)| {
             Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
         };

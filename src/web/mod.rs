@@ -6,6 +6,7 @@ mod published;
 mod server;
 mod status;
 
+use std::error::Error;
 use std::sync::Arc;
 
 use axum::Router;
@@ -21,7 +22,7 @@ pub use published::{ClusterFeed, Published};
 pub use server::serve;
 
 /// Asks for a reload, and is told how it went.
-pub type ReloadRequest = oneshot::Sender<Result<(), String>>;
+pub type ReloadRequest = oneshot::Sender<Result<(), Box<dyn Error + Send + Sync>>>;
 
 pub fn router(
     published: Published,
@@ -55,10 +56,12 @@ async fn reload(State(reloads): State<Option<mpsc::Sender<ReloadRequest>>>) -> (
     };
     let (request, outcome) = oneshot::channel();
     let _ = reloads.send(request).await;
-    match outcome.await.unwrap_or_else(|_| Err("shutting down".into())) {
-        Ok(()) => (StatusCode::OK, "reloaded\n".into()),
-        Err(problem) => (StatusCode::INTERNAL_SERVER_ERROR, format!("the old settings stay: {problem}\n")),
-    }
+    let problem = match outcome.await {
+        Ok(Ok(())) => return (StatusCode::OK, "reloaded\n".into()),
+        Ok(Err(error)) => error.to_string(),
+        Err(_dropped) => "shutting down".into(),
+    };
+    (StatusCode::INTERNAL_SERVER_ERROR, format!("the old settings stay: {problem}\n"))
 }
 
 /// Ready means that a poll was attempted, so that a Kafka outage never hides the exporter.

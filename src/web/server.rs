@@ -51,7 +51,7 @@ async fn greet(tcp: TcpStream, router: Router, mut changes: watch::Receiver<Arc<
     let Some(acceptor) = &access.tls else { return converse(tcp, router, changes).await };
     match timeout(HEAD_PATIENCE, acceptor.accept(tcp)).await {
         Ok(Ok(stream)) => converse(stream, router, changes).await,
-        Ok(Err(problem)) => tracing::debug!(problem, "refused a TLS connection"),
+        Ok(Err(problem)) => tracing::debug!(problem = problem.to_string(), "refused a TLS connection"),
         Err(_silent) => {}
     }
 }

@@ -50,7 +50,7 @@ impl GroupReader<'_> {
         /// A denied node costs its group only. A broken session ends the read.
         fn local<T>(read: Result<T, ReadError>) -> Result<crate::domain::unknown::Known<T>, ReadError> {
             match read {
-                Err(error @ ReadError::Session(_)) => Err(error),
+                Err(error @ (ReadError::Failed(_) | ReadError::Timeout(_))) => Err(error),
                 read => Ok(read.map_err(|error| error.reason())),
             }
         }

@@ -4,6 +4,7 @@
 //! server is gone. So each session is new, and runs on a runtime that is dropped with it.
 
 use std::future::Future;
+use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use zookeeper_async::{WatchedEvent, ZkError, ZooKeeper};
 use crate::domain::address::Address;
 use crate::domain::unknown::Unknown;
 use crate::settings::cluster::ZookeeperSettings;
+use crate::settings::secret::SecretError;
 
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
@@ -24,15 +26,43 @@ pub enum ReadError {
     /// One node is closed to us; the others may be fine.
     #[error("reading {0:?} is denied; check zookeeper.username and the password")]
     Denied(String),
-    #[error("{0}")]
-    Session(String),
+    #[error("the session failed: {0}")]
+    Failed(#[source] ZkError),
+    #[error("no answer within {}", humantime::format_duration(*.0))]
+    Timeout(Duration),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SessionError {
+    #[error("{}", listed(.0))]
+    NoServer(Vec<(Address, Self)>),
+    #[error("cannot connect: {0}")]
+    Connect(#[source] io::Error),
+    #[error("cannot connect in time")]
+    Slow(#[from] tokio::time::error::Elapsed),
+    #[error("the chroot {0:?} does not exist")]
+    NoChroot(String),
+    #[error(transparent)]
+    Client(#[from] ZkError),
+    #[error(transparent)]
+    Password(#[from] SecretError),
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error(transparent)]
+    Runtime(io::Error),
+}
+
+fn listed(failures: &[(Address, SessionError)]) -> String {
+    let mut lines: Vec<_> = failures.iter().map(|(server, error)| format!("{server}: {error}")).collect();
+    lines.sort();
+    lines.join("; ")
 }
 
 impl ReadError {
     pub fn reason(&self) -> Unknown {
         match self {
             Self::Denied(_) => Unknown::Denied,
-            Self::Session(_) => Unknown::Unreachable,
+            Self::Failed(_) | Self::Timeout(_) => Unknown::Unreachable,
         }
     }
 }
@@ -47,14 +77,14 @@ pub struct Session {
 pub async fn with_session<T: Send + 'static>(
     settings: &ZookeeperSettings,
     read: impl AsyncFnOnce(&Session) -> Result<T, ReadError> + Send + 'static,
-) -> Result<T, String> {
+) -> Result<T, SessionError> {
     let settings = settings.clone();
     let work = move || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| error.to_string())?;
+        let runtime = runtime.map_err(SessionError::Runtime)?;
         let outcome = runtime.block_on(async {
             let session = Session::open(&settings).await?;
-            let outcome = read(&session).await.map_err(|error| error.to_string());
+            let outcome = read(&session).await.map_err(SessionError::Read);
             // If this fails, the server ends the session by itself.
             let _ = timeout(RETRY_DELAY, session.client.close()).await;
             outcome
@@ -62,50 +92,47 @@ pub async fn with_session<T: Send + 'static>(
         runtime.shutdown_background();
         outcome
     };
-    tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())?
+    tokio::task::spawn_blocking(work).await.map_err(|error| SessionError::Runtime(error.into()))?
 }
 
 impl Session {
     /// Uses the first server that gives a working session.
-    async fn open(settings: &ZookeeperSettings) -> Result<Self, String> {
+    async fn open(settings: &ZookeeperSettings) -> Result<Self, SessionError> {
         let reach = async |server| (server, timeout(settings.timeout, resolve(server)).await);
         let mut servers: FuturesUnordered<_> = settings.servers.iter().map(reach).collect();
         let mut failures = Vec::new();
         while let Some((server, reached)) = servers.next().await {
             let opened = match reached {
                 Ok(Ok(address)) => Self::open_at(address, settings).await,
-                Ok(Err(error)) => Err(format!("cannot connect: {error}")),
-                Err(_) => Err("cannot connect in time".into()),
+                Ok(Err(error)) => Err(SessionError::Connect(error)),
+                Err(elapsed) => Err(elapsed.into()),
             };
             match opened {
                 Ok(session) => return Ok(session),
-                Err(error) => failures.push(format!("{server}: {error}")),
+                Err(error) => failures.push((server.clone(), error)),
             }
         }
-        failures.sort();
-        Err(failures.join("; "))
+        Err(SessionError::NoServer(failures))
     }
 
-    async fn open_at(address: SocketAddr, settings: &ZookeeperSettings) -> Result<Self, String> {
+    async fn open_at(address: SocketAddr, settings: &ZookeeperSettings) -> Result<Self, SessionError> {
         let address = address.to_string();
         // The client counts its read timeout in whole seconds of two thirds of this.
         let session_timeout = settings.timeout.max(Duration::from_secs(6));
         let connect =
             ZooKeeper::connect_with_retry_time(&address, session_timeout, |_: WatchedEvent| {}, RETRY_DELAY);
-        let client = timeout(settings.timeout, connect).await.map_err(|_| "cannot connect in time")?;
-        let client = client.map_err(|error| error.to_string())?;
+        let client = timeout(settings.timeout, connect).await??;
         let session = Self { client, chroot: settings.chroot.clone(), timeout: settings.timeout };
         if let Some(digest) = &settings.digest {
             let credentials = format!("{}:{}", digest.username, digest.password.reveal()?);
-            let added = session.call("/", session.client.add_auth("digest", credentials.into_bytes())).await;
-            added.map_err(|error| error.to_string())?;
+            session.call("/", session.client.add_auth("digest", credentials.into_bytes())).await?;
         }
         // A mistyped chroot would otherwise look like a cluster without groups.
         let root = if session.chroot.is_empty() { "/" } else { &session.chroot };
         match session.call(root, session.client.exists(root, false)).await {
             Ok(Some(Some(_))) | Err(ReadError::Denied(_)) => Ok(session),
-            Ok(_) => Err(format!("the chroot {root:?} does not exist")),
-            Err(error) => Err(error.to_string()),
+            Ok(_) => Err(SessionError::NoChroot(root.into())),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -129,17 +156,14 @@ impl Session {
             Ok(Ok(value)) => Ok(Some(value)),
             Ok(Err(ZkError::NoNode)) => Ok(None),
             Ok(Err(ZkError::NoAuth)) => Err(ReadError::Denied(path.into())),
-            Ok(Err(error)) => Err(ReadError::Session(format!("the session failed: {error}"))),
-            Err(_) => Err(ReadError::Session(format!(
-                "no answer within {}",
-                humantime::format_duration(self.timeout)
-            ))),
+            Ok(Err(error)) => Err(ReadError::Failed(error)),
+            Err(_) => Err(ReadError::Timeout(self.timeout)),
         }
     }
 }
 
 /// An address of the server that accepts connections. The client would try only the first.
-async fn resolve(server: &Address) -> std::io::Result<SocketAddr> {
+async fn resolve(server: &Address) -> io::Result<SocketAddr> {
     let addresses: Vec<SocketAddr> = lookup_host((server.host.as_str(), server.port)).await?.collect();
     TcpStream::connect(addresses.as_slice()).await?.peer_addr()
 }

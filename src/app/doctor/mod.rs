@@ -128,9 +128,10 @@ async fn examine_cluster(cluster: &ClusterSettings) -> Findings {
 fn explain(stage: Stage, error: &WireError) -> String {
     let cause = match error {
         // These name their own fix.
-        WireError::Tls(problem) | WireError::Sasl(problem) => return problem.clone(),
+        WireError::Tls(problem) => return problem.to_string(),
+        WireError::Sasl(problem) => return problem.to_string(),
         WireError::Broken(_) | WireError::Malformed(_) if stage == Stage::Kafka => return error.to_string(),
-        WireError::Connect(problem) => problem.clone(),
+        WireError::Connect(problem) => problem.to_string(),
         other => other.to_string(),
     };
     let fix = match stage {

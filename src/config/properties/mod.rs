@@ -24,7 +24,7 @@ const PROTOCOL: &str = "security.protocol";
 
 /// `above` are the settings that beat the file's.
 pub fn read(path: &Path, above: &Values) -> Built<Values> {
-    translate(path, read_bytes(path), above)
+    translate(path, read_bytes(path).map_err(|error| error.to_string()), above)
 }
 
 pub(super) fn translate(path: &Path, bytes: Result<Vec<u8>, String>, above: &Values) -> Built<Values> {

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::ops::Deref;
 use std::time::{Duration, SystemTime};
 
+use openssl::error::ErrorStack;
 use openssl::x509::X509;
 use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
@@ -15,8 +16,10 @@ use rdkafka::{ClientConfig, ClientContext};
 use crate::domain::address::Address;
 use crate::kafka::security::{self, token};
 use crate::settings::cluster::KafkaSettings;
+use crate::settings::secret::SecretError;
 use crate::settings::security::{Sasl, TlsSettings, Verification};
 use crate::tls::Fingerprint;
+use crate::tls::error::TlsError;
 
 /// librdkafka asks for a token only when its own runs out, so it is told of no longer life.
 const LONGEST_TOKEN_LIFE: Duration = Duration::from_secs(60);
@@ -25,6 +28,19 @@ const LONGEST_TOKEN_LIFE: Duration = Duration::from_secs(60);
 const FETCH_BYTES: &str = "262144";
 /// How long a broker may hold a fetch that is not full.
 const FETCH_WAIT: Duration = Duration::from_millis(500);
+
+/// librdkafka takes these as text.
+#[derive(Debug, thiserror::Error)]
+enum CredentialsError {
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+    #[error(transparent)]
+    Pem(#[from] ErrorStack),
+    #[error(transparent)]
+    Password(#[from] SecretError),
+    #[error("there is no token source")]
+    NoTokenSource,
+}
 
 pub struct Client {
     consumer: BaseConsumer<Context>,
@@ -56,7 +72,7 @@ pub fn create(
     if let Some(release) = legacy_release {
         config.set("api.version.request", "false").set("broker.version.fallback", release);
     }
-    secure(&mut config, settings).map_err(KafkaError::ClientCreation)?;
+    secure(&mut config, settings).map_err(|error| KafkaError::ClientCreation(error.to_string()))?;
     let consumer = config.create_with_context(Context(settings.clone())).map_err(|error| match error {
         // That error shows the value.
         KafkaError::ClientConfig(_, _, key, _) => {
@@ -95,7 +111,7 @@ impl Client {
             && self.renewed.get().elapsed() >= Duration::from_secs(10)
         {
             if let Err(problem) = security::kerberos::credentials(identity) {
-                tracing::debug!(problem, "cannot renew the Kerberos ticket");
+                tracing::debug!(problem = problem.to_string(), "cannot renew the Kerberos ticket");
             }
             self.renewed.set(std::time::Instant::now());
         }
@@ -151,10 +167,10 @@ fn client_config(settings: &KafkaSettings, servers: &[Address]) -> ClientConfig 
     config
 }
 
-fn secure(config: &mut ClientConfig, settings: &KafkaSettings) -> Result<(), String> {
+fn secure(config: &mut ClientConfig, settings: &KafkaSettings) -> Result<(), CredentialsError> {
     config.set("security.protocol", settings.protocol());
     if let Some(tls) = &settings.tls {
-        set_tls(config, tls).map_err(|error| error.to_string())?;
+        set_tls(config, tls)?;
     }
     let Some(sasl) = &settings.sasl else { return Ok(()) };
     config.set("sasl.mechanism", sasl.mechanism());
@@ -175,19 +191,19 @@ fn secure(config: &mut ClientConfig, settings: &KafkaSettings) -> Result<(), Str
 }
 
 /// Hands over what the pollers use, as PEM, so that librdkafka need not know the files' formats.
-fn set_tls(config: &mut ClientConfig, tls: &TlsSettings) -> Result<(), Box<dyn Error>> {
+fn set_tls(config: &mut ClientConfig, tls: &TlsSettings) -> Result<(), CredentialsError> {
     let loaded = security::tls_files(tls)?;
-    let pem = |certificates: Vec<&X509>| -> Result<String, Box<dyn Error>> {
+    let pem = |certificates: Vec<&X509>| -> Result<String, ErrorStack> {
         let blocks: Result<Vec<_>, _> =
             certificates.into_iter().map(|certificate| certificate.to_pem()).collect();
-        Ok(String::from_utf8(blocks?.concat())?)
+        Ok(String::from_utf8_lossy(&blocks?.concat()).into())
     };
     if !loaded.roots.is_empty() {
         config.set("ssl.ca.pem", pem(loaded.roots.iter().collect())?);
     }
     if let Some(pair) = &loaded.pair {
         config.set("ssl.certificate.pem", pem([&pair.certificate].into_iter().chain(&pair.chain).collect())?);
-        config.set("ssl.key.pem", String::from_utf8(pair.key.private_key_to_pem_pkcs8()?)?);
+        config.set("ssl.key.pem", String::from_utf8_lossy(&pair.key.private_key_to_pem_pkcs8()?));
     }
     let by_name = if tls.verification == Verification::ChainAndName { "https" } else { "none" };
     config.set("ssl.endpoint.identification.algorithm", by_name);
@@ -212,7 +228,7 @@ impl ClientContext for Context {
 
     fn generate_oauth_token(&self, _config: Option<&str>) -> Result<OAuthToken, Box<dyn Error>> {
         let Some(Sasl::Bearer { source, .. }) = &self.0.sasl else {
-            return Err("there is no token source".into());
+            return Err(CredentialsError::NoTokenSource.into());
         };
         let token = token::current(source, self.0.timeout)?;
         let end = SystemTime::now() + token.left().unwrap_or(LONGEST_TOKEN_LIFE).min(LONGEST_TOKEN_LIFE);

@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 use base64::prelude::*;
 use serde_json::Value;
 
+use super::error::TokenError;
+
 /// It has no `Debug`.
 #[derive(Clone)]
 pub struct Token {
@@ -15,10 +17,10 @@ pub struct Token {
 
 impl Token {
     /// If it is a JWT, its claims are read; they are for the broker to verify.
-    pub(super) fn new(value: &str, lifetime: Option<Duration>) -> Result<Self, String> {
+    pub(super) fn new(value: &str, lifetime: Option<Duration>) -> Result<Self, TokenError> {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._~+/=".contains(c);
         if value.is_empty() || !value.chars().all(is_allowed) {
-            return Err("the token has characters that no bearer token has".into());
+            return Err(TokenError::Malformed);
         }
         let payload = value
             .split('.')
@@ -30,7 +32,7 @@ impl Token {
         let expires = ends.into_iter().filter_map(|(start, span)| start.checked_add(span?)).min();
         let token = Self { value: value.into(), expires, subject: claims["sub"].as_str().map(Into::into) };
         if token.left() == Some(Duration::ZERO) {
-            return Err("the token has expired; renew it, or check the clock".into());
+            return Err(TokenError::Expired);
         }
         Ok(token)
     }

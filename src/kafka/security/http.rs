@@ -6,6 +6,7 @@ use ureq::Agent;
 use ureq::http::{Request, Response};
 use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
 
+use super::error::TokenError;
 use crate::settings::security::Store;
 use crate::tls::stores;
 
@@ -15,7 +16,7 @@ pub fn send(
     request: Request<Vec<u8>>,
     roots: &[Store],
     patience: Duration,
-) -> Result<Response<Vec<u8>>, String> {
+) -> Result<Response<Vec<u8>>, TokenError> {
     let der = stores::roots(roots)?.into_iter().filter_map(|root| root.to_der().ok());
     let roots: Vec<_> = der.map(|der| Certificate::from_der(&der).to_owned()).collect();
     let roots =
@@ -31,8 +32,7 @@ pub fn send(
     if request.uri().scheme_str() != Some("https") {
         config = config.proxy(None);
     }
-    let (head, mut body) =
-        Agent::from(config.build()).run(request).map_err(|error| error.to_string())?.into_parts();
-    let body = body.with_config().limit(MAX_ANSWER_BYTES).read_to_vec().map_err(|error| error.to_string())?;
+    let (head, mut body) = Agent::from(config.build()).run(request)?.into_parts();
+    let body = body.with_config().limit(MAX_ANSWER_BYTES).read_to_vec()?;
     Ok(Response::from_parts(head, body))
 }

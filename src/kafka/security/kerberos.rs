@@ -1,6 +1,6 @@
 //! GSSAPI, through MIT Kerberos. The tickets are kept in memory, where librdkafka finds them too.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use libgssapi::context::{ClientCtx, CtxFlags, SecurityContext};
@@ -9,6 +9,7 @@ use libgssapi::error::Error;
 use libgssapi::name::Name;
 use libgssapi::oid::{GSS_MECH_KRB5, GSS_NT_HOSTBASED_SERVICE, GSS_NT_KRB5_PRINCIPAL, OidSet};
 
+use super::error::{KerberosError, SaslError};
 use super::exchange::{Exchange, Step};
 use super::text::quoted;
 use crate::settings::security::{KerberosIdentity, KerberosProof};
@@ -20,11 +21,11 @@ const FAILURE_SHARED_FOR: Duration = Duration::from_secs(1);
 const NO_SECURITY_LAYER: u8 = 1;
 
 /// When to log in with the password again, and how it went last time.
-type PasswordLogin = Option<(Instant, Result<(), String>)>;
+type PasswordLogin = Option<(Instant, Result<(), KerberosError>)>;
 
 /// Credentials with a ticket that is good for a while yet. It may ask the KDC.
-pub fn credentials(identity: &KerberosIdentity) -> Result<Cred, String> {
-    static LAST: Mutex<(PasswordLogin, Option<(Instant, String)>)> = Mutex::new((None, None));
+pub fn credentials(identity: &KerberosIdentity) -> Result<Cred, KerberosError> {
+    static LAST: Mutex<(PasswordLogin, Option<(Instant, KerberosError)>)> = Mutex::new((None, None));
 
     let (login, failure) = &mut *LAST.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some((_, problem)) = failure.as_ref().filter(|(at, _)| at.elapsed() < FAILURE_SHARED_FOR) {
@@ -33,13 +34,10 @@ pub fn credentials(identity: &KerberosIdentity) -> Result<Cred, String> {
     acquire(identity, login).inspect_err(|problem| *failure = Some((Instant::now(), problem.clone())))
 }
 
-fn acquire(identity: &KerberosIdentity, login: &mut PasswordLogin) -> Result<Cred, String> {
-    let fail = |error: Error| {
-        let principal = identity.principal.as_deref().unwrap_or("the default principal");
-        format!(
-            "no Kerberos ticket for {principal} ({}); check the principal, its keytab or password, and the KDC",
-            explain(error)
-        )
+fn acquire(identity: &KerberosIdentity, login: &mut PasswordLogin) -> Result<Cred, KerberosError> {
+    let fail = |error| KerberosError::NoTicket {
+        principal: identity.principal.as_deref().unwrap_or("the default principal").into(),
+        cause: explain(error),
     };
     let name =
         identity.principal.as_ref().map(|name| Name::new(name.as_bytes(), Some(GSS_NT_KRB5_PRINCIPAL)));
@@ -48,7 +46,7 @@ fn acquire(identity: &KerberosIdentity, login: &mut PasswordLogin) -> Result<Cre
     if let KerberosProof::Password(password) = &identity.proof
         && login.as_ref().is_none_or(|(due, _)| Instant::now() >= *due)
     {
-        let password = password.reveal()?;
+        let password = password.reveal().map_err(Arc::new)?;
         let log_in = || {
             let fresh = Cred::acquire_with_password(
                 name.as_ref(),
@@ -86,9 +84,9 @@ pub struct Login {
 }
 
 impl Login {
-    pub fn new(identity: &KerberosIdentity, service: &str, host: &str) -> Result<Self, String> {
+    pub fn new(identity: &KerberosIdentity, service: &str, host: &str) -> Result<Self, KerberosError> {
         let target = Name::new(format!("{service}@{host}").as_bytes(), Some(GSS_NT_HOSTBASED_SERVICE))
-            .map_err(explain)?;
+            .map_err(|error| KerberosError::ServiceName { cause: explain(error) })?;
         let flags = CtxFlags::GSS_C_MUTUAL_FLAG | CtxFlags::GSS_C_INTEG_FLAG;
         let context = ClientCtx::new(Some(credentials(identity)?), target, flags, Some(GSS_MECH_KRB5));
         Ok(Self { context, service: format!("{service}/{host}"), is_finished: false })
@@ -96,10 +94,8 @@ impl Login {
 }
 
 impl Exchange for Login {
-    fn step(&mut self, challenge: Option<&[u8]>) -> Result<Step, String> {
-        let fail = |error| {
-            format!("no Kerberos session with {} ({}); check sasl.service-name", self.service, explain(error))
-        };
+    fn step(&mut self, challenge: Option<&[u8]>) -> Result<Step, SaslError> {
+        let fail = |error| KerberosError::NoSession { service: self.service.clone(), cause: explain(error) };
         if self.is_finished {
             return Ok(Step::Done);
         }
@@ -109,17 +105,13 @@ impl Exchange for Login {
         }
         let layers = self.context.unwrap(challenge.unwrap_or_default()).map_err(fail)?;
         if layers.first().is_none_or(|layers| layers & NO_SECURITY_LAYER == 0) {
-            return Err("the broker insists on a SASL security layer, which Kafka clients do not have".into());
+            return Err(KerberosError::SecurityLayer.into());
         }
         self.is_finished = true;
         Ok(Step::Send(self.context.wrap(false, &[NO_SECURITY_LAYER, 0, 0, 0]).map_err(fail)?.to_vec()))
     }
 
-    fn refused(&self, cause: &str) -> String {
-        format!(
-            "the broker refused the ticket for {} ({}); check sasl.service-name and the clocks",
-            self.service,
-            quoted(cause, "")
-        )
+    fn refused(&self, cause: &str) -> SaslError {
+        KerberosError::Refused { service: self.service.clone(), cause: quoted(cause, "") }.into()
     }
 }

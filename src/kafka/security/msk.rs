@@ -16,13 +16,14 @@ use reqsign_core::{Context, Error, FileRead, HttpSend, OsEnv, ProvideCredential}
 use ureq::http::{Request, Response};
 
 use super::bearer::Token;
+use super::error::TokenError;
 use super::http;
 use super::text::url_encoded;
 use crate::settings::secret::read_bytes;
 
 const LIFETIME: Duration = Duration::from_secs(900);
 
-pub fn token(region: &str, profile: Option<&str>, patience: Duration) -> Result<Token, String> {
+pub fn token(region: &str, profile: Option<&str>, patience: Duration) -> Result<Token, TokenError> {
     let system = System { patience: patience / 3 };
     let context =
         Context::new().with_env(OsEnv).with_file_read(system).with_http_send(system).with_crypto(system);
@@ -32,15 +33,14 @@ pub fn token(region: &str, profile: Option<&str>, patience: Duration) -> Result<
         chain = chain.with_profile(profile).no_env().no_web_identity().no_ecs().no_imds();
     }
     let found = futures_executor::block_on(chain.build().provide_credential(&context));
-    let credential = found.ok().flatten().ok_or_else(|| match profile {
-        Some(profile) => format!("the AWS profile {profile:?} gives no credentials"),
-        None => "no AWS credentials in the environment, a profile, a web identity, or the container's or instance's role".into(),
+    let credential = found.ok().flatten().ok_or_else(|| {
+        profile.map_or(TokenError::NoAwsCredentials, |profile| TokenError::AwsProfile(profile.into()))
     })?;
     let now = Timestamp::now();
     let left = credential
         .expires_in
         .map(|end| end.as_system_time().duration_since(now.as_system_time()).unwrap_or_default());
-    let url = presign(&credential, region, now).map_err(|error| error.to_string())?;
+    let url = presign(&credential, region, now)?;
     let url = format!("{url}&User-Agent=offsetwatch%2F{}", env!("CARGO_PKG_VERSION"));
     Token::new(&BASE64_URL_SAFE_NO_PAD.encode(url), Some(left.unwrap_or(LIFETIME).min(LIFETIME)))
 }
@@ -83,15 +83,13 @@ struct System {
 
 impl FileRead for System {
     async fn file_read(&self, path: &str) -> Result<Vec<u8>, Error> {
-        read_bytes(path.as_ref()).map_err(Error::unexpected)
+        read_bytes(path.as_ref()).map_err(unexpected)
     }
 }
 
 impl HttpSend for System {
     async fn http_send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, Error> {
-        Ok(http::send(request.map(Vec::from), &[], self.patience)
-            .map_err(Error::unexpected)?
-            .map(Bytes::from))
+        Ok(http::send(request.map(Vec::from), &[], self.patience).map_err(unexpected)?.map(Bytes::from))
     }
 }
 
@@ -111,6 +109,10 @@ impl CryptoProvider for System {
     fn hmac_sha256(&self, key: &[u8], input: &[u8]) -> Result<[u8; 32], Error> {
         sized(hmac(MessageDigest::sha256(), key, input))
     }
+}
+
+fn unexpected(error: impl std::error::Error) -> Error {
+    Error::unexpected(error.to_string())
 }
 
 fn sized<const N: usize>(code: Result<Vec<u8>, ErrorStack>) -> Result<[u8; N], Error> {

@@ -8,17 +8,18 @@ use ureq::http::Request;
 use ureq::http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 
 use super::bearer::Token;
+use super::error::TokenError;
 use super::http;
 use super::text::{quoted, url_encoded};
 use crate::settings::security::TokenEndpoint;
 
-pub fn fetch(endpoint: &TokenEndpoint, patience: Duration) -> Result<Token, String> {
+pub fn fetch(endpoint: &TokenEndpoint, patience: Duration) -> Result<Token, TokenError> {
     let shown = endpoint.url.split('?').next().unwrap_or_default();
     let secret = endpoint.client_secret.reveal()?;
-    request(endpoint, &secret, patience).map_err(|problem| format!("no token from {shown}: {problem}"))
+    request(endpoint, &secret, patience).map_err(|problem| TokenError::Endpoint(shown.into(), problem.into()))
 }
 
-fn request(endpoint: &TokenEndpoint, secret: &str, patience: Duration) -> Result<Token, String> {
+fn request(endpoint: &TokenEndpoint, secret: &str, patience: Duration) -> Result<Token, TokenError> {
     let mut form = "grant_type=client_credentials".to_owned();
     if !endpoint.scopes.is_empty() {
         form += &format!("&scope={}", url_encoded(&endpoint.scopes.join(" ")));
@@ -30,7 +31,7 @@ fn request(endpoint: &TokenEndpoint, secret: &str, patience: Duration) -> Result
         if let Some(credentials) = authorization {
             request = request.header(AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(credentials)));
         }
-        http::send(request.body(form.into()).map_err(|error| error.to_string())?, &endpoint.roots, patience)
+        http::send(request.body(form.into())?, &endpoint.roots, patience)
     };
     let (id, encoded) = (url_encoded(&endpoint.client_id), url_encoded(secret));
     let mut response = post(Some(format!("{id}:{encoded}")), form.clone())?;
@@ -46,14 +47,10 @@ fn request(endpoint: &TokenEndpoint, secret: &str, patience: Duration) -> Result
     let answer: Value = serde_json::from_slice(response.body()).unwrap_or_default();
     if !response.status().is_success() {
         // The description is left out: some issuers put a new trace id, or the request, in it.
-        let code =
-            answer["error"].as_str().map(|code| format!(", {}", quoted(code, secret))).unwrap_or_default();
-        return Err(format!(
-            "it answered {}{code}; check the URL, sasl.username and its password",
-            response.status()
-        ));
+        let code = answer["error"].as_str().map(|code| quoted(code, secret));
+        return Err(TokenError::Refused { status: response.status(), code });
     }
     let lifetime = answer["expires_in"].as_u64().or_else(|| answer["expires_in"].as_str()?.parse().ok());
-    let token = answer["access_token"].as_str().ok_or("its answer has no access_token; check the URL")?;
+    let token = answer["access_token"].as_str().ok_or(TokenError::NotInAnswer)?;
     Token::new(token, lifetime.filter(|seconds| *seconds > 0).map(Duration::from_secs))
 }

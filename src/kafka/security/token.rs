@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::bearer::Token;
+use super::error::{SaslError, TokenError};
 use super::exchange::{Exchange, Step};
 use super::per_setting::PerSetting;
 use super::text::quoted;
@@ -21,7 +22,7 @@ const LIFE_USED: f64 = 0.7;
 
 /// The last answer of an issuer.
 struct Fetched {
-    outcome: Result<Token, String>,
+    outcome: Result<Token, Arc<TokenError>>,
     at: Instant,
     keep_for: Duration,
 }
@@ -32,9 +33,9 @@ fn slot(source: &TokenSource) -> Arc<Mutex<Option<Fetched>>> {
 }
 
 /// A token that is valid now. It may block for about `patience`.
-pub fn current(source: &TokenSource, patience: Duration) -> Result<Token, String> {
+pub fn current(source: &TokenSource, patience: Duration) -> Result<Token, Arc<TokenError>> {
     match source {
-        TokenSource::File(path) => from_file(path),
+        TokenSource::File(path) => Ok(from_file(path)?),
         TokenSource::ClientCredentials(endpoint) => kept(source, || oauth::fetch(endpoint, patience)),
         TokenSource::MskIam { region, profile } => {
             kept(source, || msk::token(region, profile.as_deref(), patience))
@@ -42,12 +43,15 @@ pub fn current(source: &TokenSource, patience: Duration) -> Result<Token, String
     }
 }
 
-fn from_file(path: &Path) -> Result<Token, String> {
+fn from_file(path: &Path) -> Result<Token, TokenError> {
     let text = Secret::File(path.into()).reveal()?;
-    Token::new(text.trim(), None).map_err(|problem| format!("{}: {problem}", path.display()))
+    Token::new(text.trim(), None).map_err(|problem| TokenError::File(path.into(), problem.into()))
 }
 
-fn kept(source: &TokenSource, fetch: impl FnOnce() -> Result<Token, String>) -> Result<Token, String> {
+fn kept(
+    source: &TokenSource,
+    fetch: impl FnOnce() -> Result<Token, TokenError>,
+) -> Result<Token, Arc<TokenError>> {
     let slot = slot(source);
     // Held while fetching, so that those who wait share the answer.
     let mut last = slot.lock().unwrap_or_else(PoisonError::into_inner);
@@ -61,10 +65,10 @@ fn kept(source: &TokenSource, fetch: impl FnOnce() -> Result<Token, String>) -> 
             (Ok(token), keep_for)
         }
         (Err(problem), Some(old)) => {
-            tracing::debug!(problem, "cannot renew the token; the old one still holds");
+            tracing::debug!(problem = problem.to_string(), "cannot renew the token; the old one still holds");
             (Ok(old), RETRY_AFTER)
         }
-        (Err(problem), None) => (Err(problem), RETRY_AFTER),
+        (Err(problem), None) => (Err(Arc::new(problem)), RETRY_AFTER),
     };
     *last = Some(Fetched { outcome: outcome.clone(), at: Instant::now(), keep_for });
     outcome
@@ -82,14 +86,14 @@ impl Login {
         source: &TokenSource,
         extensions: &[(String, String)],
         patience: Duration,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, SaslError> {
         let extensions = extensions.iter().map(|(key, value)| format!("{key}={value}\x01")).collect();
         Ok(Self { source: source.clone(), token: current(source, patience)?.value, extensions })
     }
 }
 
 impl Exchange for Login {
-    fn step(&mut self, challenge: Option<&[u8]>) -> Result<Step, String> {
+    fn step(&mut self, challenge: Option<&[u8]>) -> Result<Step, SaslError> {
         match challenge {
             None => {
                 Ok(Step::Send(format!("n,,\x01auth=Bearer {}\x01{}\x01", self.token, self.extensions).into()))
@@ -102,18 +106,18 @@ impl Exchange for Login {
         }
     }
 
-    fn refused(&self, cause: &str) -> String {
+    fn refused(&self, cause: &str) -> SaslError {
         // It may have been revoked, and the next may do.
         if let Ok(mut last) = slot(&self.source).try_lock()
             && let Some(last) = last.as_mut()
         {
             last.keep_for = last.keep_for.min(RETRY_AFTER);
         }
-        let fix = match self.source {
-            TokenSource::MskIam { .. } => "check the region, and that the role may kafka-cluster:Connect",
-            _ => "check its issuer, audience and scopes",
-        };
-        format!("the broker refused the token ({}); {fix}", quoted(cause, &self.token))
+        let cause = quoted(cause, &self.token);
+        match self.source {
+            TokenSource::MskIam { .. } => SaslError::RoleRefused { cause },
+            _ => SaslError::TokenRefused { cause },
+        }
     }
 }
 
@@ -134,21 +138,21 @@ mod tests {
         assert!((50..=60).contains(&token.left().unwrap().as_secs()));
         assert_eq!(token.subject.unwrap(), "me");
         assert_eq!(Token::new("opaque", None).unwrap().left(), None);
-        assert!(Token::new(&jwt(r#"{"exp":5}"#), None).err().unwrap().contains("has expired"));
+        assert!(Token::new(&jwt(r#"{"exp":5}"#), None).err().unwrap().to_string().contains("has expired"));
         assert!(Token::new("two\x01parts", None).is_err());
     }
 
     #[test]
     fn an_issuer_is_asked_once_and_its_outage_is_bridged() {
         let source = TokenSource::File("only a key".into());
-        let value = |fetch: fn() -> Result<Token, String>| kept(&source, fetch).map(|token| token.value);
+        let value = |fetch: fn() -> Result<Token, TokenError>| kept(&source, fetch).map(|token| token.value);
         let make_due = || slot(&source).lock().unwrap().as_mut().unwrap().keep_for = Duration::ZERO;
-        assert_eq!(value(|| Err("down".into())), Err("down".into()));
-        assert_eq!(value(|| unreachable!()), Err("down".into()));
+        assert!(matches!(*value(|| Err(TokenError::NotInAnswer)).unwrap_err(), TokenError::NotInAnswer));
+        assert!(matches!(*value(|| unreachable!()).unwrap_err(), TokenError::NotInAnswer));
         make_due();
         assert_eq!(value(|| Token::new("first", Some(Duration::from_secs(600)))).unwrap(), "first");
         assert_eq!(value(|| unreachable!()).unwrap(), "first");
         make_due();
-        assert_eq!(value(|| Err("down".into())).unwrap(), "first");
+        assert_eq!(value(|| Err(TokenError::NotInAnswer)).unwrap(), "first");
     }
 }

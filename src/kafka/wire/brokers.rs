@@ -8,7 +8,7 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 
-use super::error::WireError;
+use super::error::{ConnectError, NoBroker, WireError};
 use super::link::{Dialer, Link};
 use super::metadata::Metadata;
 use super::question::Question;
@@ -35,7 +35,7 @@ impl Brokers {
     }
 
     /// Starts a poll: gives every broker a new chance and reads the metadata.
-    pub async fn begin_poll(&mut self, filter: &NameFilter) -> Result<Topics, String> {
+    pub async fn begin_poll(&mut self, filter: &NameFilter) -> Result<Topics, NoBroker> {
         self.known.values_mut().for_each(|link| link.failure = None);
         let (addresses, topics) = self.ask_any(&Metadata { filter }).await?;
         self.known.retain(|id, link| addresses.get(id) == Some(&link.address));
@@ -80,7 +80,7 @@ impl Brokers {
             asking.push(async move {
                 let answer = match link {
                     Some(link) => link.ask(dialer, &question).await,
-                    None => Err(WireError::Connect("the broker is not in the metadata".into())),
+                    None => Err(ConnectError::UnknownBroker.into()),
                 };
                 (id, question, answer)
             });
@@ -89,7 +89,7 @@ impl Brokers {
     }
 
     /// Takes the first answer from a known broker or a bootstrap server.
-    async fn ask_any<Q: Question>(&mut self, question: &Q) -> Result<Q::Answer, String> {
+    async fn ask_any<Q: Question>(&mut self, question: &Q) -> Result<Q::Answer, NoBroker> {
         let dialer = &self.dialer;
         let is_known = |server: &&Address| self.known.values().any(|link| link.address == **server);
         let unknown = dialer.settings.servers.iter().filter(|server| !is_known(server));
@@ -109,13 +109,11 @@ impl Brokers {
                     self.informant = Some(address);
                     return Ok(answer);
                 }
-                Ok(Some((Err(error), address))) => failures.push(format!("{address}: {error}")),
+                Ok(Some((Err(error), address))) => failures.push((address, error)),
                 Ok(None) => break,
                 Err(_still_waiting) => {}
             }
         }
-        failures.sort();
-        failures.truncate(3);
-        Err(format!("no broker answers ({})", failures.join("; ")))
+        Err(NoBroker(failures))
     }
 }

@@ -14,12 +14,13 @@ use kafka_protocol::messages::ResponseHeader;
 use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use super::error::WireError;
+use super::error::{BadReply, Breakage, WireError};
 use super::versions::Versions;
 use crate::domain::address::Address;
 use crate::domain::observer::RequestObserver;
 use crate::kafka::transport::{self, Stream};
 use crate::settings::cluster::KafkaSettings;
+use crate::tls::error::TlsError;
 
 /// Metadata for a million partitions fits.
 const MAX_REPLY_BYTES: usize = 128 << 20;
@@ -97,7 +98,7 @@ impl Connection {
     {
         let mut reply = None;
         self.send_all(api, [request], |response| reply = Some(response)).await?;
-        reply.ok_or_else(|| WireError::malformed("it is missing"))
+        reply.ok_or(BadReply::Missing.into())
     }
 
     /// Sends the requests back to back, and hands over each response in the same order.
@@ -145,7 +146,7 @@ impl Connection {
                 let header =
                     ResponseHeader::decode(&mut reply, flexible.into()).map_err(WireError::malformed)?;
                 if header.correlation_id != id {
-                    return Err(WireError::malformed("it answers another request"));
+                    return Err(BadReply::OutOfTurn.into());
                 }
                 on_reply(reply)?;
             }
@@ -194,14 +195,14 @@ async fn read_frame(input: &mut (impl AsyncRead + Unpin)) -> Result<Bytes, WireE
     let length = input.read_u32().await? as usize;
     if length > MAX_REPLY_BYTES {
         return Err(match &(length as u32).to_be_bytes() {
-            [0x15 | 0x16, 3, ..] => WireError::Tls("the port expects TLS; set tls.enabled".into()),
-            b"HTTP" => WireError::malformed("this port speaks HTTP; give a broker's port"),
-            _ => WireError::Malformed(format!("it claims {length} bytes; is this a Kafka port?")),
+            [0x15 | 0x16, 3, ..] => TlsError::Expected.into(),
+            b"HTTP" => BadReply::Http.into(),
+            _ => BadReply::TooLong(length).into(),
         });
     }
     let mut frame = Vec::with_capacity(length);
     if input.take(length as u64).read_to_end(&mut frame).await? < length {
-        return Err(WireError::Broken("the reply was cut short".into()));
+        return Err(Breakage::CutShort.into());
     }
     Ok(frame.into())
 }

@@ -8,7 +8,7 @@ use bytes::BufMut;
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ListGroupsRequest};
 
 use super::connection::{Api, Connection};
-use super::error::{WireError, check_response};
+use super::error::{Breakage, WireError, check_response};
 use super::versions::Versions;
 use crate::domain::address::Address;
 use crate::domain::observer::RequestObserver;
@@ -38,13 +38,10 @@ impl Connection {
     ) -> Result<Self, WireError> {
         match negotiate(|| Self::dial(address, settings, observer)).await {
             Ok((connection, versions)) => Ok(connection.speaking(versions)),
-            Err(WireError::Broken(cause)) => {
-                let doubt = match &settings.tls {
-                    None => "is this a Kafka port, and does it expect TLS?",
-                    Some(_) => "is this a Kafka port, and does it want another client certificate?",
-                };
-                Err(WireError::Broken(format!("{cause} before any answer; {doubt}")))
+            Err(WireError::Broken(cause)) if settings.tls.is_some() => {
+                Err(Breakage::AtTlsGreeting(cause.into()).into())
             }
+            Err(WireError::Broken(cause)) => Err(Breakage::AtGreeting(cause.into()).into()),
             Err(error) => Err(error),
         }
     }

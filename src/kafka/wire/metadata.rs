@@ -8,7 +8,7 @@ use kafka_protocol::messages::{self, MetadataRequest, MetadataResponse};
 use kafka_protocol::protocol::Request;
 
 use super::connection::Connection;
-use super::error::{WireError, check_response};
+use super::error::{BadReply, WireError, check_response};
 use super::question::Question;
 use crate::domain::address::Address;
 use crate::domain::filter::NameFilter;
@@ -42,8 +42,7 @@ impl Metadata<'_> {
         check_response(response.error_code)?;
         let mut brokers = BTreeMap::new();
         for broker in &response.brokers {
-            let port =
-                u16::try_from(broker.port).map_err(|_| WireError::malformed("a port is out of range"))?;
+            let port = u16::try_from(broker.port).map_err(|_| BadReply::Port)?;
             brokers.insert(BrokerId(broker.node_id.0), Address { host: broker.host.to_lowercase(), port });
         }
         // A broker that has just started answers with an empty cluster.

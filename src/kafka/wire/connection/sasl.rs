@@ -11,6 +11,7 @@ use tokio::io::AsyncWriteExt;
 use super::{Connection, read_frame};
 use crate::domain::address::Address;
 use crate::kafka::security;
+use crate::kafka::security::error::SaslError;
 use crate::kafka::security::exchange::Step;
 use crate::kafka::wire::error::{WireError, check_response};
 use crate::kafka::wire::question::text;
@@ -18,6 +19,12 @@ use crate::settings::security::Sasl;
 
 /// The part of a session after which the connection is replaced.
 const SESSION_USED: f64 = 0.8;
+
+/// It has no `Debug`, since a refusal may echo what was sent.
+enum Answer {
+    Challenge(Bytes),
+    Refusal(String),
+}
 
 impl Connection {
     pub(in crate::kafka) async fn authenticate(
@@ -29,31 +36,29 @@ impl Connection {
         // A token can take a while, and its failure should be told before the question's deadline.
         let (owned, host) = (sasl.clone(), address.host.clone());
         let start = security::blocking(move || security::start(&owned, &host, patience.mul_f64(0.8)));
-        let mut exchange = start.await.map_err(WireError::Sasl)?;
+        let mut exchange = start.await?;
         let is_wrapped = self.choose_mechanism(sasl.mechanism()).await?;
         let mut challenge: Option<Bytes> = None;
         loop {
             let advance = move || exchange.step(challenge.as_deref()).map(|step| (exchange, step));
             let step;
-            (exchange, step) = security::blocking(advance).await.map_err(WireError::Sasl)?;
+            (exchange, step) = security::blocking(advance).await?;
             let Step::Send(message) = step else { return Ok(()) };
             let answer =
-                if is_wrapped { self.send_wrapped(message).await } else { self.send_bare(&message).await };
-            challenge = Some(answer.map_err(|error| match error {
-                WireError::Sasl(cause) => WireError::Sasl(exchange.refused(&cause)),
-                // Brokers before 1.0 have no other way to say no.
-                WireError::Broken(_) if !is_wrapped => WireError::Sasl(exchange.refused("it hung up")),
-                other => other,
-            })?);
+                if is_wrapped { self.send_wrapped(message).await? } else { self.send_bare(&message).await? };
+            challenge = Some(match answer {
+                Answer::Challenge(bytes) => bytes,
+                Answer::Refusal(cause) => return Err(exchange.refused(&cause).into()),
+            });
         }
     }
 
     /// Fails if the port wants SASL. The connection is of no use afterwards.
     pub(in crate::kafka) async fn check_open_to_all(mut self) -> Result<(), WireError> {
         match self.offer("NONE").await {
-            Ok((answer, _)) if answer.error_code == ResponseError::UnsupportedSaslMechanism.code() => Err(
-                WireError::Sasl(format!("the port expects SASL; set sasl.mechanism to {}", offered(&answer))),
-            ),
+            Ok((answer, _)) if answer.error_code == ResponseError::UnsupportedSaslMechanism.code() => {
+                Err(SaslError::Expected { offered: offered(&answer) }.into())
+            }
             _ => Ok(()),
         }
     }
@@ -61,18 +66,16 @@ impl Connection {
     /// Returns whether the messages that follow go in SaslAuthenticate requests.
     async fn choose_mechanism(&mut self, mechanism: &str) -> Result<bool, WireError> {
         let (answer, version) = self.offer(mechanism).await.map_err(|error| match error {
-            WireError::Unsupported(_) => WireError::Sasl("it takes Kafka 0.10 or later".into()),
+            WireError::Unsupported(_) => SaslError::OldBroker.into(),
             other => other,
         })?;
-        Err(WireError::Sasl(match ResponseError::try_from_code(answer.error_code) {
+        Err(WireError::from(match ResponseError::try_from_code(answer.error_code) {
             None => return Ok(version >= 1),
             Some(ResponseError::UnsupportedSaslMechanism) => {
-                format!("the port does not offer {mechanism}; set sasl.mechanism to {}", offered(&answer))
+                SaslError::NotOffered { mechanism: mechanism.into(), offered: offered(&answer) }
             }
-            Some(ResponseError::IllegalSaslState) => {
-                "the port does not use SASL; check the port, or turn sasl.enabled off".into()
-            }
-            Some(error) => error.to_string(),
+            Some(ResponseError::IllegalSaslState) => SaslError::OpenPort,
+            Some(error) => SaslError::Handshake(error),
         }))
     }
 
@@ -84,26 +87,33 @@ impl Connection {
         ))
     }
 
-    async fn send_wrapped(&mut self, message: Vec<u8>) -> Result<Bytes, WireError> {
+    async fn send_wrapped(&mut self, message: Vec<u8>) -> Result<Answer, WireError> {
         let api = self.negotiate("SaslAuthenticate", SaslAuthenticateRequest::KEY, 0..=2)?;
         let sent = Instant::now();
         let answer =
             self.send(api, SaslAuthenticateRequest::default().with_auth_bytes(message.into())).await?;
-        check_response(answer.error_code).map_err(|error| {
-            WireError::Sasl(
+        if let Err(error) = check_response(answer.error_code) {
+            return Ok(Answer::Refusal(
                 answer.error_message.as_ref().map_or_else(|| error.to_string(), ToString::to_string),
-            )
-        })?;
+            ));
+        }
         let session = u64::try_from(answer.session_lifetime_ms).ok().filter(|millis| *millis > 0);
         self.renew_at =
             session.and_then(|millis| sent.checked_add(Duration::from_millis(millis).mul_f64(SESSION_USED)));
-        Ok(answer.auth_bytes)
+        Ok(Answer::Challenge(answer.auth_bytes))
     }
 
-    async fn send_bare(&mut self, message: &[u8]) -> Result<Bytes, WireError> {
-        self.stream.write_all(&[&(message.len() as u32).to_be_bytes(), message].concat()).await?;
-        self.stream.flush().await?;
-        read_frame(&mut self.stream).await
+    async fn send_bare(&mut self, message: &[u8]) -> Result<Answer, WireError> {
+        let exchange = async {
+            self.stream.write_all(&[&(message.len() as u32).to_be_bytes(), message].concat()).await?;
+            self.stream.flush().await?;
+            read_frame(&mut self.stream).await
+        };
+        match exchange.await {
+            // Brokers before 1.0 have no other way to say no.
+            Err(WireError::Broken(_)) => Ok(Answer::Refusal("it hung up".into())),
+            outcome => outcome.map(Answer::Challenge),
+        }
     }
 }
 
