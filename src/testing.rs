@@ -1,17 +1,18 @@
 //! What the unit tests share.
 
+use std::error::Error;
 use std::path::Path;
 
 use proptest::test_runner::{Config as PropertyConfig, RngSeed};
 
 use crate::cli;
-use crate::config::{self, Config, ConfigError};
+use crate::config::{self, Config};
 
 /// Settings from flags and an environment, loaded as the binary loads them.
-pub fn load(flags: &[&str], environment: &[(&str, &str)]) -> Result<Config, ConfigError> {
+pub fn load(flags: &[&str], environment: &[(&str, &str)]) -> Result<Config, Box<dyn Error>> {
     let matches = cli::parser().try_get_matches_from([&["offsetwatch"], flags].concat());
-    let flags = cli::invocation(&matches.map_err(|error| ConfigError(error.to_string()))?)?.flags;
-    config::load(flags, environment.iter().map(|(name, value)| (name.to_string(), value.to_string())))
+    let flags = cli::invocation(&matches?)?.flags;
+    Ok(config::load(flags, environment.iter().map(|(name, value)| (name.to_string(), value.to_string())))?)
 }
 
 /// The same cases in every run. `PROPTEST_CASES` asks for more.

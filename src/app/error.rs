@@ -5,9 +5,21 @@ use crate::state::StateError;
 use crate::tls::error::TlsError;
 
 #[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error("cannot start again with the Kerberos environment: {0}")]
+    Kerberos(#[source] std::io::Error),
+    #[error("cannot start: {0}")]
+    Runtime(#[source] std::io::Error),
+    #[error("--cluster: there is no cluster named {0:?}")]
+    NoSuchCluster(String),
+}
+
+#[derive(Debug, thiserror::Error)]
 pub enum ServeError {
     #[error("cannot listen on {0}: {1}; choose another web.listen-address")]
-    Listen(String, std::io::Error),
+    Listen(String, #[source] std::io::Error),
     #[error("cannot start: {0}")]
     System(#[from] std::io::Error),
     #[error("cannot set up the metrics: {0}")]

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use crate::config::{Config, ConfigError};
+use super::error::StartError;
+use crate::config::Config;
 use crate::settings::security::{KerberosIdentity, KerberosProof};
 
 pub fn identity(config: &Config) -> Option<&KerberosIdentity> {
@@ -13,7 +14,7 @@ pub fn identity(config: &Config) -> Option<&KerberosIdentity> {
 
 /// The library takes its files from the environment alone. That cannot be changed safely in a
 /// running program, so the process replaces itself, once, and keeps its id.
-pub fn assume(config: &Config) -> Result<(), ConfigError> {
+pub fn assume(config: &Config) -> Result<(), StartError> {
     let mut wanted = identity(config).map(variables).unwrap_or_default();
     wanted.retain(|(name, value)| std::env::var_os(name).as_ref() != Some(value));
     if wanted.is_empty() {
@@ -23,7 +24,7 @@ pub fn assume(config: &Config) -> Result<(), ConfigError> {
         Ok(program) => Command::new(program).args(std::env::args_os().skip(1)).envs(wanted).exec(),
         Err(error) => error,
     };
-    Err(ConfigError(format!("cannot start again with the Kerberos environment: {error}")))
+    Err(StartError::Kerberos(error))
 }
 
 fn variables(identity: &KerberosIdentity) -> Vec<(&'static str, OsString)> {

@@ -16,12 +16,12 @@ use std::process::ExitCode;
 
 use clap::ArgMatches;
 
+use self::error::StartError;
 use crate::cli::{self, Command};
-use crate::config::ConfigError;
 
 pub fn run() -> ExitCode {
     let failure = |command: Option<&str>| ExitCode::from(cli::commands::failure_code(command));
-    let refuse = |error: ConfigError, command: Option<&str>| {
+    let refuse = |error: StartError, command: Option<&str>| {
         eprintln!("error: {error}");
         failure(command)
     };
@@ -36,11 +36,11 @@ pub fn run() -> ExitCode {
             let _ = error.print();
             if error.use_stderr() { failure(command) } else { ExitCode::SUCCESS }
         }
-        Err(error) => refuse(error, command),
+        Err(error) => refuse(error.into(), command),
     }
 }
 
-fn dispatch(matches: &ArgMatches) -> Result<ExitCode, ConfigError> {
+fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
     if let Some(help) = cli::long_help(matches) {
         let _ = std::io::stdout().write_all(help.as_bytes());
         return Ok(ExitCode::SUCCESS);

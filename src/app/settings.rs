@@ -6,25 +6,27 @@ use crate::metrics::ClusterMetrics;
 use crate::settings::cluster::ClusterSettings;
 use crate::web::Access;
 
+#[derive(Debug, thiserror::Error)]
+#[error("some series have a label {0} of their own; choose another name")]
+struct LabelTaken(String);
+
 pub fn load(flags: &Values) -> Result<Config, ConfigError> {
     let environment = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let config = config::load(flags.clone(), environment)?;
     for cluster in &config.clusters {
         check(cluster).map_err(|problem| match &cluster.name {
-            Some(name) => ConfigError(format!("cluster {name:?}: {problem}")),
-            None => ConfigError(problem),
+            Some(name) => ConfigError::at(format!("cluster {name:?}"), problem),
+            None => problem,
         })?;
     }
-    Access::new(&config.web_security).map_err(|problem| ConfigError(format!("HTTPS: {problem}")))?;
+    Access::new(&config.web_security).map_err(|problem| ConfigError::at("HTTPS", problem))?;
     Ok(config)
 }
 
-fn check(cluster: &ClusterSettings) -> Result<(), String> {
+fn check(cluster: &ClusterSettings) -> Result<(), ConfigError> {
     if let Some((name, _)) = cluster.labels.iter().find(|(name, _)| ClusterMetrics::has_label(name)) {
-        return Err(format!(
-            "kafka.labels: some series have a label {name} of their own; choose another name"
-        ));
+        return Err(ConfigError::at("kafka.labels", LabelTaken(name.clone())));
     }
-    security::check(&cluster.kafka).map_err(|problem| format!("TLS: {problem}"))
+    security::check(&cluster.kafka).map_err(|problem| ConfigError::at("TLS", problem))
 }

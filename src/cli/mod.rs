@@ -79,7 +79,7 @@ pub fn expand_files(arguments: impl IntoIterator<Item = OsString>) -> Result<Vec
         {
             Some(path) => {
                 let text = read_text(Path::new(path))
-                    .map_err(|problem| ConfigError(format!("@{path}: {problem}")))?;
+                    .map_err(|problem| ConfigError::at(format!("@{path}"), problem))?;
                 expanded.extend(
                     text.lines()
                         .filter(|line| !line.trim().is_empty() && !line.starts_with('#'))

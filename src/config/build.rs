@@ -13,6 +13,38 @@ use crate::settings::security::Sasl;
 
 const CLUSTER_LABEL: &str = "kafka_cluster";
 
+#[derive(Debug, thiserror::Error)]
+enum BuildError {
+    #[error(transparent)]
+    Value(#[from] parse::ValueError),
+    #[error("every report would go stale before the next; make it longer than poll.interval")]
+    MaxAge,
+    #[error("it must be 1 or more")]
+    NoShards,
+    #[error("shard.count is {count}; give an index below that, or raise the count")]
+    ShardIndex { count: usize },
+    #[error("{0:?} is not a label name; use letters, digits and _")]
+    LabelName(String),
+    #[error("the label {0} is set twice; remove one")]
+    LabelTwice(String),
+    #[error("it names no broker; write host:port")]
+    NoBroker,
+    #[error("it must be plain text of at most 255 bytes")]
+    ClientId,
+    #[error(
+        "the prefix {prefix}:// contradicts the security settings, which make it {protocol}; change one of them"
+    )]
+    Prefix { prefix: String, protocol: &'static str },
+    #[error("it names no server; write host:port")]
+    NoZookeeper,
+    #[error("the servers have different chroots; give one")]
+    Chroots,
+    #[error("it has no password; set zookeeper.password-file")]
+    NoPassword,
+    #[error("a ZooKeeper password is set, so set this too")]
+    NoUsername,
+}
+
 pub fn log(values: &Values) -> Built<LogSettings> {
     // kafka_exporter calls its text format logfmt.
     let log_format = |value: &str| if value == "logfmt" { Ok(LogFormat::Text) } else { parse::choice(value) };
@@ -27,14 +59,11 @@ pub fn check_together(clusters: &[ClusterSettings]) -> Built<()> {
         let name = cluster.name.as_deref().unwrap_or_default();
         for earlier in &clusters[..index] {
             if earlier.name == cluster.name {
-                return Err(ConfigError(format!("two clusters are named {name:?}; give each its own name")));
+                return Err(ConfigError::ClusterNamedTwice(name.into()));
             }
             if earlier.kafka.kerberos().zip(cluster.kafka.kerberos()).is_some_and(|(one, other)| one != other)
             {
-                return Err(ConfigError(format!(
-                    "cluster {name:?} has another Kerberos principal, keytab or krb5.conf than one before it; \
-                     a process has one Kerberos identity, so run one process for each"
-                )));
+                return Err(ConfigError::SecondIdentity(name.into()));
             }
         }
     }
@@ -64,10 +93,7 @@ pub fn cluster(
     let max_age =
         values.optional(&keys::MAX_AGE, parse::duration)?.unwrap_or((poll.interval + kafka.timeout) * 3);
     if max_age <= poll.interval {
-        return Err(values.error(
-            &keys::MAX_AGE,
-            "every report would go stale before the next; make it longer than poll.interval",
-        ));
+        return Err(values.error(&keys::MAX_AGE, BuildError::MaxAge));
     }
     let name = values.optional(&keys::CLUSTER_NAME, parse::text)?;
     Ok(ClusterSettings {
@@ -94,11 +120,10 @@ pub fn cluster(
 fn shard(values: &Values) -> Built<Shard> {
     let count = values.required(&keys::SHARD_COUNT, parse::count)?;
     if count == 0 {
-        return Err(values.error(&keys::SHARD_COUNT, "it must be 1 or more"));
+        return Err(values.error(&keys::SHARD_COUNT, BuildError::NoShards));
     }
-    let problem = format!("shard.count is {count}; give an index below that, or raise the count");
     Shard::new(values.required(&keys::SHARD_INDEX, parse::count)?, count)
-        .ok_or_else(|| values.error(&keys::SHARD_INDEX, &problem))
+        .ok_or_else(|| values.error(&keys::SHARD_INDEX, BuildError::ShardIndex { count }))
 }
 
 fn beyond_librdkafka(kafka: &KafkaSettings) -> Option<&'static Key> {
@@ -121,11 +146,10 @@ fn labels(values: &Values, cluster: Option<&str>) -> Built<Vec<(String, String)>
             && !name.starts_with("__")
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         if !is_valid {
-            return Err(values
-                .error(&keys::LABELS, &format!("{name:?} is not a label name; use letters, digits and _")));
+            return Err(values.error(&keys::LABELS, BuildError::LabelName(name)));
         }
         if labels.iter().any(|(known, _)| *known == name) {
-            return Err(values.error(&keys::LABELS, &format!("the label {name} is set twice; remove one")));
+            return Err(values.error(&keys::LABELS, BuildError::LabelTwice(name)));
         }
         labels.push((name, value));
     }
@@ -139,11 +163,11 @@ fn kafka(values: &Values, environment: &Environment, notices: &mut Vec<String>) 
     servers.sort();
     servers.dedup();
     if servers.is_empty() {
-        return Err(values.error(&keys::KAFKA_SERVER, "it names no broker; write host:port"));
+        return Err(values.error(&keys::KAFKA_SERVER, BuildError::NoBroker));
     }
     let client_id = |value: &str| match value.len() {
-        ..=255 if !value.contains('\0') => parse::text(value),
-        _ => Err("it must be plain text of at most 255 bytes".into()),
+        ..=255 if !value.contains('\0') => Ok(parse::text(value)?),
+        _ => Err(BuildError::ClientId),
     };
     let prefix_says_tls = prefixes.iter().any(|prefix| matches!(prefix.as_str(), "SSL" | "SASL_SSL"));
     let settings = KafkaSettings {
@@ -158,10 +182,8 @@ fn kafka(values: &Values, environment: &Environment, notices: &mut Vec<String>) 
     let says_otherwise =
         |prefix: &&String| *prefix != protocol && security::PROTOCOLS.contains(&prefix.as_str());
     if let Some(prefix) = prefixes.iter().find(says_otherwise) {
-        let problem = format!(
-            "the prefix {prefix}:// contradicts the security settings, which make it {protocol}; change one of them"
-        );
-        return Err(values.error(&keys::KAFKA_SERVER, &problem));
+        let problem = BuildError::Prefix { prefix: prefix.clone(), protocol };
+        return Err(values.error(&keys::KAFKA_SERVER, problem));
     }
     Ok(settings)
 }
@@ -171,31 +193,28 @@ fn zookeeper(values: &Values) -> Built<Option<ZookeeperSettings>> {
         values.list(&keys::ZOOKEEPER_SERVER, parse::zookeeper_servers)?.into_iter().unzip();
     let timeout = values.required(&keys::ZOOKEEPER_TIMEOUT, parse::duration)?;
     let username = values.optional(&keys::ZOOKEEPER_USERNAME, parse::text)?;
-    let digest =
-        match (username, secret(values, &keys::ZOOKEEPER_PASSWORD, &keys::ZOOKEEPER_PASSWORD_FILE)?) {
-            (Some(username), Some(password)) => Some(Digest { username, password }),
-            (Some(_), None) => {
-                return Err(values
-                    .error(&keys::ZOOKEEPER_USERNAME, "it has no password; set zookeeper.password-file"));
-            }
-            (None, Some(_)) => {
-                return Err(
-                    values.error(&keys::ZOOKEEPER_USERNAME, "a ZooKeeper password is set, so set this too")
-                );
-            }
-            (None, None) => None,
-        };
+    let digest = match (username, secret(values, &keys::ZOOKEEPER_PASSWORD, &keys::ZOOKEEPER_PASSWORD_FILE)?)
+    {
+        (Some(username), Some(password)) => Some(Digest { username, password }),
+        (Some(_), None) => {
+            return Err(values.error(&keys::ZOOKEEPER_USERNAME, BuildError::NoPassword));
+        }
+        (None, Some(_)) => {
+            return Err(values.error(&keys::ZOOKEEPER_USERNAME, BuildError::NoUsername));
+        }
+        (None, None) => None,
+    };
     if servers.is_empty() && digest.is_none() {
         return Ok(None);
     }
     let servers = servers.concat();
     if servers.is_empty() {
-        return Err(values.error(&keys::ZOOKEEPER_SERVER, "it names no server; write host:port"));
+        return Err(values.error(&keys::ZOOKEEPER_SERVER, BuildError::NoZookeeper));
     }
     chroots.retain(|chroot| !chroot.is_empty());
     chroots.dedup();
     if chroots.len() > 1 {
-        return Err(values.error(&keys::ZOOKEEPER_SERVER, "the servers have different chroots; give one"));
+        return Err(values.error(&keys::ZOOKEEPER_SERVER, BuildError::Chroots));
     }
     Ok(Some(ZookeeperSettings { servers, chroot: chroots.pop().unwrap_or_default(), digest, timeout }))
 }

@@ -49,7 +49,7 @@ pub fn load(flags: Values, environment: impl IntoIterator<Item = (String, String
     if entries.is_empty() {
         entries.push(Values::default());
     } else if let Some(key) = keys::CLUSTER_IDENTITY.iter().find(|key| given.has(key)) {
-        return Err(given.error(key, "the config file lists clusters; set it in one of their entries"));
+        return Err(given.error(key, file::LayoutError::PerCluster));
     }
 
     let (mut clusters, mut notices) = (Vec::new(), Vec::new());
@@ -62,7 +62,7 @@ pub fn load(flags: Values, environment: impl IntoIterator<Item = (String, String
             build::cluster(&values, &environment, &mut notices)
         };
         clusters.push(build().map_err(|error| match place {
-            Some(name) => ConfigError(format!("cluster {name:?}: {error}")),
+            Some(name) => ConfigError::at(format!("cluster {name:?}"), error),
             None => error,
         })?);
     }

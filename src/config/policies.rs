@@ -2,38 +2,57 @@
 
 use config::{Value, ValueKind};
 
-use super::parse;
+use super::error::ConfigError;
+use super::parse::{self, ValueError};
 use crate::domain::policy::PolicyRule;
 
 pub const KEY: &str = "groups";
+const FIELDS: &str = "match, page, team and stall_after";
 
-pub fn read(value: ValueKind) -> Result<Vec<PolicyRule>, String> {
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyError {
+    #[error("it is a list of policies; write [[groups]], or [group] for the filters")]
+    NotList,
+    #[error("it must be a table of {FIELDS}")]
+    NotTable,
+    #[error("there is no such field; there are {FIELDS}")]
+    UnknownField,
+    #[error("it takes one value")]
+    NotOneValue,
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    #[error(transparent)]
+    Within(#[from] ConfigError),
+}
+
+pub fn read(value: ValueKind) -> Result<Vec<PolicyRule>, PolicyError> {
     match value {
         ValueKind::Array(entries) => (1..)
             .zip(entries)
-            .map(|(number, entry)| rule(entry).map_err(|problem| format!("entry {number}: {problem}")))
+            .map(|(number, entry)| {
+                rule(entry).map_err(|problem| ConfigError::at(format!("entry {number}"), problem).into())
+            })
             .collect(),
         ValueKind::Nil => Ok(Vec::new()),
-        _ => Err("it is a list of policies; write [[groups]], or [group] for the filters".into()),
+        _ => Err(PolicyError::NotList),
     }
 }
 
-fn rule(entry: Value) -> Result<PolicyRule, String> {
-    const FIELDS: &str = "match, page, team and stall_after";
+fn rule(entry: Value) -> Result<PolicyRule, PolicyError> {
     let mut rule = PolicyRule::default();
-    for (field, value) in entry.into_table().map_err(|_| format!("it must be a table of {FIELDS}"))? {
+    for (field, value) in entry.into_table().map_err(|_| PolicyError::NotTable)? {
         let set = |rule: &mut PolicyRule| {
-            let text = value.into_string().map_err(|_| "it takes one value")?;
+            let text = value.into_string().map_err(|_| PolicyError::NotOneValue)?;
             match field.as_str() {
                 "match" => rule.pattern = Some(parse::pattern(&text, "an earlier entry")?),
                 "page" => rule.page = Some(parse::switch(&text)?),
                 "team" => rule.team = Some(parse::text(&text)?.into()),
                 "stall_after" | "stall-after" => rule.stall_after = Some(parse::duration(&text)?.into()),
-                _ => return Err(format!("there is no such field; there are {FIELDS}")),
+                _ => return Err(PolicyError::UnknownField),
             }
             Ok(())
         };
-        set(&mut rule).map_err(|problem| format!("{}: {problem}", field.escape_debug()))?;
+        set(&mut rule).map_err(|problem| ConfigError::at(field.escape_debug().to_string(), problem))?;
     }
     Ok(rule)
 }
@@ -46,7 +65,7 @@ mod tests {
     use crate::domain::policy::Policy;
     use crate::domain::units::Span;
 
-    fn rules(toml: &str) -> Result<Vec<PolicyRule>, String> {
+    fn rules(toml: &str) -> Result<Vec<PolicyRule>, PolicyError> {
         read(FileFormat::Toml.parse(None, toml).unwrap().remove(KEY).unwrap().kind)
     }
 
@@ -77,6 +96,7 @@ mod tests {
         assert!(
             rules("groups = [{}, {pager = true}]")
                 .unwrap_err()
+                .to_string()
                 .starts_with("entry 2: pager: there is no such field")
         );
     }

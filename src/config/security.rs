@@ -1,10 +1,11 @@
 //! TLS and SASL to Kafka. A security setting is honoured or refused, never ignored.
 
+use std::convert::Infallible;
 use std::path::Path;
 
-use super::error::Built;
+use super::error::{Built, ConfigError};
 use super::keys::{self, Key};
-use super::parse;
+use super::parse::{self, ValueError};
 use super::values::{Environment, Values};
 use crate::domain::address::Address;
 use crate::settings::secret::Secret;
@@ -15,12 +16,42 @@ use crate::settings::security::{
 
 pub const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 
+#[derive(Debug, thiserror::Error)]
+enum SecurityError {
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    #[error("{0} is set as well; keep one of them")]
+    AlsoSet(&'static str),
+    #[error("{0} turns it off; change one of them")]
+    TurnedOff(String),
+    #[error("a private key is set, so set its certificate too")]
+    NoCertificate,
+    #[error("SASL needs it; set it to {value}")]
+    Needed { value: &'static str },
+    #[error("this sasl.mechanism has no use for it; change one of them")]
+    Stray,
+    #[error("no variable of that name is set")]
+    NoVariable,
+    #[error("it has no password; set sasl.password-file")]
+    NoPassword,
+    #[error("OAuth needs it, or else sasl.oauthbearer-token-file")]
+    NoTokenSource,
+    #[error("{0:?} is not an extension; a name has letters only")]
+    Extension(String),
+    #[error("this build has no GSSAPI; build it with the cargo feature kerberos")]
+    NoGssapi,
+    #[error("keytabAuth needs it")]
+    NoKeytab,
+    #[error("a Kerberos password needs it")]
+    NoPrincipal,
+}
+
 /// A secret that is given as a value or in a file.
 pub fn secret(values: &Values, value: &Key, file: &Key) -> Built<Option<Secret>> {
     at_most_one(values, &[value, file])?;
     let readable = |path: &str| {
         let secret = Secret::File(path.into());
-        secret.reveal().map(|_| secret).map_err(|error| error.to_string())
+        secret.reveal().map(|_| secret)
     };
     Ok(values.optional(file, readable)?.or(values.optional(value, parse::text)?.map(Secret::Value)))
 }
@@ -28,9 +59,7 @@ pub fn secret(values: &Values, value: &Key, file: &Key) -> Built<Option<Secret>>
 fn at_most_one(values: &Values, ways: &[&Key]) -> Built<()> {
     let mut given = ways.iter().filter(|key| values.has(key));
     match (given.next(), given.next()) {
-        (Some(one), Some(other)) => {
-            Err(values.error(other, &format!("{} is set as well; keep one of them", one.name)))
-        }
+        (Some(one), Some(other)) => Err(values.error(other, SecurityError::AlsoSet(one.name))),
         _ => Ok(()),
     }
 }
@@ -46,15 +75,13 @@ pub fn is_on(values: &Values, switch: &Key) -> Built<Option<bool>> {
     };
     let asking = others.find(|key| values.stands_against(key, switch) && !is_default(key));
     match (values.optional(switch, parse::switch)?, asking) {
-        (Some(false), Some(key)) => {
-            Err(values.error(key, &format!("{} turns it off; change one of them", values.spelt(switch))))
-        }
+        (Some(false), Some(key)) => Err(values.error(key, SecurityError::TurnedOff(values.spelt(switch)))),
         (None, Some(_)) => Ok(Some(true)),
         (switched, _) => Ok(switched),
     }
 }
 
-pub fn file(value: &str) -> Result<Secret, String> {
+pub fn file(value: &str) -> Result<Secret, ValueError> {
     parse::readable_file(value).map(Secret::File)
 }
 
@@ -100,9 +127,10 @@ pub fn tls(values: &Values, by_default: bool, notices: &mut Vec<String>) -> Buil
 fn identity(values: &Values, notices: &mut Vec<String>) -> Built<Option<Identity>> {
     // kafka_exporter's Helm chart names both files even where its secret holds only a CA.
     let is_absent = |key: &Key| {
-        let absent =
-            values.optional(key, |path| Ok(Path::new(path).try_exists().is_ok_and(|exists| !exists)));
-        values.is_flag(key) && absent == Ok(Some(true))
+        values.is_flag(key)
+            && values
+                .optional(key, |path| Path::new(path).try_exists())
+                .is_ok_and(|exists| exists == Some(false))
     };
     if is_absent(&keys::CERT_FILE) && is_absent(&keys::KEY_FILE) {
         notices.push(
@@ -115,9 +143,7 @@ fn identity(values: &Values, notices: &mut Vec<String>) -> Built<Option<Identity
     let key = content(values, &keys::KEY, &keys::KEY_FILE)?.pop();
     match stores(content(values, &keys::CERT, &keys::CERT_FILE)?, password).pop() {
         Some(certificate) => Ok(Some(Identity { certificate, key, key_password })),
-        None if key.is_some() => {
-            Err(values.error(&keys::CERT_FILE, "a private key is set, so set its certificate too"))
-        }
+        None if key.is_some() => Err(values.error(&keys::CERT_FILE, SecurityError::NoCertificate)),
         None => Ok(None),
     }
 }
@@ -131,7 +157,7 @@ pub enum Mechanism {
 }
 
 impl Mechanism {
-    pub fn parse(value: &str) -> Result<Self, String> {
+    pub fn parse(value: &str) -> Result<Self, ValueError> {
         Ok(match value.trim().to_lowercase().replace(['-', '_'], "").as_str() {
             "plain" => Self::Password(PasswordMechanism::Plain),
             "scramsha256" => Self::Password(PasswordMechanism::ScramSha256),
@@ -139,7 +165,7 @@ impl Mechanism {
             "oauthbearer" => Self::OAuth,
             "gssapi" => Self::Kerberos,
             "awsiam" | "awsmskiam" => Self::MskIam,
-            _ => return Err(format!("{value:?} is not one of {}", keys::MECHANISM.help)),
+            _ => return Err(ValueError::NotOneOf(value.into(), keys::MECHANISM.help.into())),
         })
     }
 
@@ -160,32 +186,28 @@ pub fn sasl(values: &Values, servers: &[Address], environment: &Environment) -> 
     if is_on(values, &keys::SASL)? != Some(true) {
         return Ok(None);
     }
-    let needed = |key: &Key, what: &str| values.error(key, &format!("SASL needs it; {what}"));
+    let needed = |key: &Key, value| values.error(key, SecurityError::Needed { value });
     let mechanism = values.optional(&keys::MECHANISM, Mechanism::parse)?;
-    let mechanism =
-        mechanism.ok_or_else(|| needed(&keys::MECHANISM, &format!("set it to {}", keys::MECHANISM.help)))?;
+    let mechanism = mechanism.ok_or_else(|| needed(&keys::MECHANISM, keys::MECHANISM.help))?;
     let is_stray = |key: &&Key| {
         key.is_under(&["sasl."]) && !mechanism.uses(key) && values.stands_against(key, &keys::MECHANISM)
     };
     if let Some(key) = keys::all().find(is_stray) {
-        return Err(values.error(key, "this sasl.mechanism has no use for it; change one of them"));
+        return Err(values.error(key, SecurityError::Stray));
     }
 
     let variable = |name: &str| environment.get(name).filter(|value| !value.is_empty()).cloned();
     at_most_one(values, &[&keys::PASSWORD, &keys::PASSWORD_FILE, &keys::PASSWORD_ENV])?;
     // Not echoed, since it may be the password itself by mistake.
-    let named = values.optional(&keys::PASSWORD_ENV, |name| {
-        variable(name).ok_or("no variable of that name is set".into())
-    })?;
+    let named =
+        values.optional(&keys::PASSWORD_ENV, |name| variable(name).ok_or(SecurityError::NoVariable))?;
     let password = secret(values, &keys::PASSWORD, &keys::PASSWORD_FILE)?
         .or(named.or_else(|| variable("SASL_USER_PASSWORD")).map(Secret::Value));
     let username = values.optional(&keys::USERNAME, parse::text)?;
     let login = || -> Built<_> {
-        let username =
-            username.clone().ok_or_else(|| needed(&keys::USERNAME, "set it to the user or client id"))?;
-        let password = password
-            .clone()
-            .ok_or_else(|| values.error(&keys::USERNAME, "it has no password; set sasl.password-file"))?;
+        let username = username.clone().ok_or_else(|| needed(&keys::USERNAME, "the user or client id"))?;
+        let password =
+            password.clone().ok_or_else(|| values.error(&keys::USERNAME, SecurityError::NoPassword))?;
         Ok((username, password))
     };
     Ok(Some(match mechanism {
@@ -203,8 +225,7 @@ pub fn sasl(values: &Values, servers: &[Address], environment: &Environment) -> 
             let region = region.or_else(|| servers.iter().find_map(region_in_name));
             let region =
                 region.filter(|region| region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'));
-            let region =
-                region.ok_or_else(|| needed(&keys::AWS_REGION, "set it to a region, such as eu-west-1"))?;
+            let region = region.ok_or_else(|| needed(&keys::AWS_REGION, "a region, such as eu-west-1"))?;
             let profile = values.optional(&keys::AWS_PROFILE, parse::text)?;
             Sasl::Bearer { source: TokenSource::MskIam { region, profile }, extensions: Vec::new() }
         }
@@ -226,15 +247,15 @@ fn token_source(
     }
     let url = match (values.optional(&keys::TOKEN_URL, parse::http_url)?, default_url) {
         (Some(url), _) => Ok(url),
-        (None, Some(url)) => {
-            parse::http_url(&url).map_err(|problem| format!("SASL_OAUTHBEARER_TOKEN_URL: {problem}"))
-        }
-        (None, None) => Err("OAuth needs it, or else sasl.oauthbearer-token-file".into()),
-    };
-    let url = url.map_err(|problem| values.error(&keys::TOKEN_URL, &problem))?;
+        (None, Some(url)) => parse::http_url(&url).map_err(|problem| {
+            values.error(&keys::TOKEN_URL, ConfigError::at("SASL_OAUTHBEARER_TOKEN_URL", problem))
+        }),
+        (None, None) => Err(values.error(&keys::TOKEN_URL, SecurityError::NoTokenSource)),
+    }?;
     let (client_id, client_secret) = login()?;
-    let scopes = values
-        .list(&keys::SCOPES, |list| Ok(parse::split_list(list).map(String::from).collect::<Vec<_>>()))?;
+    let scopes = values.list(&keys::SCOPES, |list| {
+        Ok::<_, Infallible>(parse::split_list(list).map(String::from).collect::<Vec<_>>())
+    })?;
     let store_password = values.optional(&keys::TOKEN_CA_PASSWORD, parse::text)?.map(Secret::Value);
     let roots = stores(values.list(&keys::TOKEN_CA_FILE, file)?, store_password);
     Ok(TokenSource::ClientCredentials(TokenEndpoint {
@@ -246,7 +267,7 @@ fn token_source(
     }))
 }
 
-fn extensions(value: &str) -> Result<Vec<(String, String)>, String> {
+fn extensions(value: &str) -> Result<Vec<(String, String)>, SecurityError> {
     let pairs = parse::pairs(value)?;
     let is_valid = |(name, value): &&(String, String)| {
         !matches!(name.as_str(), "" | "auth")
@@ -254,7 +275,7 @@ fn extensions(value: &str) -> Result<Vec<(String, String)>, String> {
             && !value.contains(char::is_control)
     };
     match pairs.iter().find(|pair| !is_valid(pair)) {
-        Some((name, _)) => Err(format!("{name:?} is not an extension; a name has letters only")),
+        Some((name, _)) => Err(SecurityError::Extension(name.clone())),
         None => Ok(pairs),
     }
 }
@@ -266,28 +287,28 @@ fn region_in_name(server: &Address) -> Option<String> {
 
 fn kerberos(values: &Values, username: Option<String>, password: Option<Secret>) -> Built<KerberosIdentity> {
     if !cfg!(feature = "kerberos") {
-        return Err(values
-            .error(&keys::MECHANISM, "this build has no GSSAPI; build it with the cargo feature kerberos"));
+        return Err(values.error(&keys::MECHANISM, SecurityError::NoGssapi));
     }
     let principal = match (username, values.optional(&keys::REALM, parse::text)?) {
         (Some(name), Some(realm)) if !name.contains('@') => Some(format!("{name}@{realm}")),
         (name, _) => name,
     };
-    let prefers_keytab =
-        values.optional(&keys::KERBEROS_AUTH_TYPE, |kind| Ok(kind.eq_ignore_ascii_case("keytabAuth")))?;
+    let prefers_keytab = values.optional(&keys::KERBEROS_AUTH_TYPE, |kind| {
+        Ok::<_, Infallible>(kind.eq_ignore_ascii_case("keytabAuth"))
+    })?;
     let keytab = match prefers_keytab {
         Some(false) => None,
         _ => values.optional(&keys::KEYTAB, parse::readable_file)?,
     };
     let proof = match (keytab, password, prefers_keytab) {
         (Some(keytab), ..) => KerberosProof::Keytab(keytab),
-        (None, _, Some(true)) => return Err(values.error(&keys::KEYTAB, "keytabAuth needs it")),
+        (None, _, Some(true)) => return Err(values.error(&keys::KEYTAB, SecurityError::NoKeytab)),
         (None, Some(_), _) if principal.is_none() => {
-            return Err(values.error(&keys::USERNAME, "a Kerberos password needs it"));
+            return Err(values.error(&keys::USERNAME, SecurityError::NoPrincipal));
         }
         (None, Some(password), _) => KerberosProof::Password(password),
         (None, None, Some(false)) => {
-            return Err(values.error(&keys::KERBEROS_AUTH_TYPE, "it has no password; set sasl.password-file"));
+            return Err(values.error(&keys::KERBEROS_AUTH_TYPE, SecurityError::NoPassword));
         }
         (None, None, None) => KerberosProof::TicketCache(values.optional(&keys::TICKET_CACHE, parse::text)?),
     };

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::error::ConfigError;
+use super::error::{Cause, ConfigError};
 use super::keys::{self, Key, Shape};
+use super::parse::ValueError;
 use crate::domain::policy::PolicyRule;
 
 const ENVIRONMENT_PREFIX: &str = "OFFSETWATCH_";
@@ -52,10 +53,10 @@ impl Values {
     pub(super) fn set(&mut self, key: &Key, items: Vec<String>, origin: Origin) -> Result<(), ConfigError> {
         let spelt = origin.spell(key);
         if key.shape != Shape::Many && items.len() != 1 {
-            return Err(ConfigError(format!("{spelt} takes one value; give exactly one")));
+            return Err(ConfigError::NotOneValue(spelt));
         }
         match self.given.insert(key.name, Given { items, origin, depth: 0 }) {
-            Some(_) => Err(ConfigError(format!("{spelt} is set twice; remove one"))),
+            Some(_) => Err(ConfigError::SetTwice(spelt)),
             None => Ok(()),
         }
     }
@@ -83,7 +84,7 @@ impl Values {
                     meant => meant,
                 },
             };
-            return Err(unknown_key(variable, meant.map(Key::environment_name)));
+            return Err(ConfigError::unknown_key(variable, meant.map(Key::environment_name)));
         }
         Ok(values)
     }
@@ -102,32 +103,32 @@ impl Values {
     }
 
     /// Parses each item of a key, or its default.
-    pub(super) fn list<T>(
+    pub(super) fn list<T, E: Cause>(
         &self,
         key: &Key,
-        parse: impl Fn(&str) -> Result<T, String>,
+        parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<Vec<T>, ConfigError> {
         let items: Vec<&str> = match self.given.get(key.name) {
             Some(given) => given.items.iter().map(String::as_str).collect(),
             None => key.default.into_iter().collect(),
         };
-        items.into_iter().map(|item| parse(item).map_err(|problem| self.error(key, &problem))).collect()
+        items.into_iter().map(|item| parse(item).map_err(|problem| self.error(key, problem))).collect()
     }
 
-    pub(super) fn optional<T>(
+    pub(super) fn optional<T, E: Cause>(
         &self,
         key: &Key,
-        parse: impl Fn(&str) -> Result<T, String>,
+        parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<Option<T>, ConfigError> {
         Ok(self.list(key, parse)?.pop())
     }
 
-    pub(super) fn required<T>(
+    pub(super) fn required<T, E: Cause>(
         &self,
         key: &Key,
-        parse: impl Fn(&str) -> Result<T, String>,
+        parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<T, ConfigError> {
-        self.optional(key, parse)?.ok_or_else(|| self.error(key, "it is required"))
+        self.optional(key, parse)?.ok_or_else(|| self.error(key, ValueError::Missing))
     }
 
     pub(super) fn has(&self, key: &Key) -> bool {
@@ -149,14 +150,7 @@ impl Values {
         self.given.get(key.name).map_or_else(|| key.name.to_owned(), |given| given.origin.spell(key))
     }
 
-    pub(super) fn error(&self, key: &Key, problem: &str) -> ConfigError {
-        ConfigError(format!("{}: {problem}", self.spelt(key)))
+    pub(super) fn error(&self, key: &Key, cause: impl Cause) -> ConfigError {
+        ConfigError::at(self.spelt(key), cause)
     }
-}
-
-pub(super) fn unknown_key(spelt: &str, meant: Option<String>) -> ConfigError {
-    ConfigError(match meant {
-        Some(meant) => format!("{spelt} is not a setting; did you mean {meant}?"),
-        None => format!("{spelt} is not a setting; remove it, or see --help for the settings"),
-    })
 }

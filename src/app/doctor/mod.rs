@@ -8,7 +8,8 @@ use std::process::ExitCode;
 
 use futures_util::future::join_all;
 
-use crate::config::{Config, ConfigError};
+use super::error::StartError;
+use crate::config::Config;
 use crate::kafka::examine::{self, Attempt, Reached, Stage};
 use crate::kafka::wire::WireError;
 use findings::{Findings, Grade};
@@ -36,17 +37,14 @@ const APIS: &[(&str, i16, i16, &str)] = &[
     ("DescribeShareGroupOffsets", 90, 0, "nothing, as such brokers have no share groups"),
 ];
 
-pub fn run(config: &Config, only: Option<&str>) -> Result<ExitCode, ConfigError> {
+pub fn run(config: &Config, only: Option<&str>) -> Result<ExitCode, StartError> {
     let chosen = config.clusters.iter().filter(|cluster| only.is_none() || cluster.name.as_deref() == only);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| ConfigError(format!("cannot start: {error}")))?;
+    let runtime = runtime.map_err(StartError::Runtime)?;
     let findings = runtime.block_on(join_all(chosen.map(examine_cluster)));
     runtime.shutdown_background();
     if findings.is_empty() {
-        return Err(ConfigError(format!(
-            "--cluster: there is no cluster named {:?}",
-            only.unwrap_or_default()
-        )));
+        return Err(StartError::NoSuchCluster(only.unwrap_or_default().into()));
     }
     let failures: usize = findings.iter().map(Findings::failures).sum();
     let verdict = match failures {

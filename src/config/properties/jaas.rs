@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::error::PropertyError;
+
 pub struct Login {
     pub module: String,
     pub options: Vec<(String, String)>,
@@ -26,14 +28,13 @@ pattern!(OPTION = r"^\s*([\w.$@-]+)\s*=\s*");
 pattern!(END = r"^[\s;]*(?:(?://|#).*)?$");
 pattern!(AFTER_VALUE = r"^(?:\s+[\w.$@-]+\s*=|\s*;?\s*$)");
 
-pub fn parse(line: &str) -> Result<Login, String> {
-    let head = HEAD.captures(line).ok_or("it must start with a login module and the word required")?;
+pub fn parse(line: &str) -> Result<Login, PropertyError> {
+    let head = HEAD.captures(line).ok_or(PropertyError::NoLoginModule)?;
     let rest = &line[head[0].len()..];
     // First as Java reads it. But the properties format takes the backslash from a \" in a password,
     // so failing that, a quote ends a value only where the line can go on.
     let options = options(rest, |_| true).or_else(|| options(rest, |after| AFTER_VALUE.is_match(after)));
-    let options =
-        options.ok_or(r#"it is not one module with options such as name="value"; check its quotes"#)?;
+    let options = options.ok_or(PropertyError::BadOptions)?;
     Ok(Login { module: head[1].into(), options })
 }
 

@@ -1,5 +1,6 @@
 //! A Java or librdkafka client's properties file, as settings.
 
+mod error;
 pub(super) mod jaas;
 mod names;
 #[cfg(test)]
@@ -10,27 +11,29 @@ use std::path::Path;
 
 use java_properties::PropertiesIter;
 
-use super::error::{Built, ConfigError};
+use super::error::{Built, Cause, ConfigError};
 use super::keys::{self, Key};
-use super::parse;
+use super::parse::{self, ValueError};
 use super::security::{self, Mechanism, PROTOCOLS};
 use super::values::{Origin, Values};
+use error::PropertyError;
 use names::Meaning;
 
-use crate::settings::secret::{decode_text, read_bytes};
+use crate::settings::secret::{FileError, decode_text, read_bytes};
 
 const JAAS: &str = "sasl.jaas.config";
 const PROTOCOL: &str = "security.protocol";
 
 /// `above` are the settings that beat the file's.
 pub fn read(path: &Path, above: &Values) -> Built<Values> {
-    translate(path, read_bytes(path).map_err(|error| error.to_string()), above)
+    translate(path, read_bytes(path), above)
 }
 
-pub(super) fn translate(path: &Path, bytes: Result<Vec<u8>, String>, above: &Values) -> Built<Values> {
+pub(super) fn translate(path: &Path, bytes: Result<Vec<u8>, FileError>, above: &Values) -> Built<Values> {
     let mut properties = bytes
+        .map_err(PropertyError::File)
         .and_then(|bytes| entries(&bytes))
-        .map_err(|problem| ConfigError(format!("kafka.properties {}: {problem}", path.display())))?;
+        .map_err(|problem| ConfigError::at(format!("kafka.properties {}", path.display()), problem))?;
     let has_providers = properties.contains_key("config.providers");
     let mut translation =
         Translation { path, found: BTreeMap::new(), has_providers, values: Values::default() };
@@ -38,10 +41,10 @@ pub(super) fn translate(path: &Path, bytes: Result<Vec<u8>, String>, above: &Val
     translation.run(properties)
 }
 
-fn entries(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
+fn entries(bytes: &[u8]) -> Result<BTreeMap<String, String>, PropertyError> {
     // Java itself saves them as Latin-1.
     let latin1 = || (!bytes.contains(&0)).then(|| encoding_rs::mem::decode_latin1(bytes).into_owned());
-    let text = decode_text(bytes).or_else(latin1).ok_or("it is not text; save it as UTF-8")?;
+    let text = decode_text(bytes).or_else(latin1).ok_or(PropertyError::NotText)?;
     let is_librdkafka = names::LIBRDKAFKA_STORES.iter().any(|name| text.contains(name));
     let escaped = |line: &str| {
         let name = line.split('=').next().unwrap_or_default().trim();
@@ -54,12 +57,7 @@ fn entries(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
     PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8)
         // Kafka's clients trim every value.
         .read_into(|name, value| _ = entries.insert(name.trim().to_lowercase(), value.trim().to_owned()))
-        .map_err(|error| {
-            format!(
-                "line {} has a bad \\u escape; write a backslash as \\\\",
-                error.line_number().unwrap_or_default()
-            )
-        })?;
+        .map_err(|error| PropertyError::BadEscape { line: error.line_number().unwrap_or_default() })?;
     Ok(entries)
 }
 
@@ -77,7 +75,7 @@ impl Translation<'_> {
         let stated =
             properties.remove(PROTOCOL).filter(|name| !name.is_empty()).map(|name| name.to_uppercase());
         if let Some(name) = stated.as_ref().filter(|name| !PROTOCOLS.contains(&name.as_str())) {
-            return Err(self.error(PROTOCOL, &format!("{name:?} is not one of {}", PROTOCOLS.join(", "))));
+            return Err(self.error(PROTOCOL, ValueError::NotOneOf(name.clone(), PROTOCOLS.join(", "))));
         }
         let servers = properties.get("bootstrap.servers").map(|list| list.to_uppercase()).unwrap_or_default();
         let prefix =
@@ -105,7 +103,7 @@ impl Translation<'_> {
 
     fn run(mut self, mut properties: BTreeMap<String, String>) -> Built<Values> {
         let login = properties.remove(JAAS).filter(|line| !line.is_empty()).map(|line| jaas::parse(&line));
-        let login = login.transpose().map_err(|problem| self.error(JAAS, &problem))?;
+        let login = login.transpose().map_err(|problem| self.error(JAAS, problem))?;
         for (name, value) in &properties {
             self.follow(names::property(name, value), name)?;
         }
@@ -127,20 +125,17 @@ impl Translation<'_> {
     }
 
     fn log_in(&mut self, login: &jaas::Login) -> Built<()> {
-        let mechanism = names::login_module(&login.module).map_err(|problem| self.error(JAAS, &problem))?;
+        let mechanism = names::login_module(&login.module).map_err(|problem| self.error(JAAS, problem))?;
         mechanism.into_iter().for_each(|mechanism| self.default_mechanism(mechanism, JAAS));
         let (mut follows_secret, mut extensions) = (false, Vec::new());
-        let uses_keytab = login.option("useKeyTab").is_none_or(|on| parse::switch(on) != Ok(false));
+        let uses_keytab = login.option("useKeyTab").is_none_or(|on| parse::switch(on).unwrap_or(true));
         for (option, value) in login.options.iter().filter(|(option, _)| uses_keytab || option != "keyTab") {
             let meaning = names::login_option(option, value);
             if let Some(name) = option.strip_prefix("extension_") {
                 extensions.push(format!("{name}={value}"));
             } else if follows_secret && matches!(meaning, Meaning::Unknown) {
                 // It may be the rest of the password.
-                return Err(self.error(
-                    JAAS,
-                    "the option after the password is not supported; or does the password need quotes?",
-                ));
+                return Err(self.error(JAAS, PropertyError::OptionAfterPassword));
             } else {
                 self.follow(meaning, &format!("{} of {JAAS}", option.escape_debug()))?;
             }
@@ -152,10 +147,7 @@ impl Translation<'_> {
             && login.option("username").is_none()
             && !self.found.contains_key(keys::USERNAME.name)
         {
-            return Err(self.error(
-                JAAS,
-                "it has no username; if it goes on in the next line, end this one with \\ and no space",
-            ));
+            return Err(self.error(JAAS, PropertyError::NoUsername));
         }
         if extensions.is_empty() { Ok(()) } else { self.put(&keys::EXTENSIONS, &extensions.join(","), JAAS) }
     }
@@ -180,22 +172,18 @@ impl Translation<'_> {
         match meaning {
             Meaning::Set(key, value) => self.put(key, &value, name),
             Meaning::Nothing => Ok(()),
-            Meaning::Refused(problem) => Err(self.error(name, &problem)),
-            Meaning::Unknown => {
-                Err(self.error(name, "offsetwatch does not support this security setting; remove it"))
-            }
+            Meaning::Refused(problem) => Err(self.error(name, problem)),
+            Meaning::Unknown => Err(self.error(name, PropertyError::Unknown)),
         }
     }
 
     fn put(&mut self, key: &'static Key, value: &str, name: &str) -> Built<()> {
         if self.has_providers && value.contains("${") {
-            return Err(
-                self.error(name, &format!("config providers are not supported; set {} instead", key.name))
-            );
+            return Err(self.error(name, PropertyError::ConfigProvider(key.name)));
         }
         match self.found.insert(key.name, (key, value.into(), name.into())) {
             Some((_, other, source)) if other != value => {
-                Err(self.error(name, &format!("{source} says otherwise; keep one of them")))
+                Err(self.error(name, PropertyError::Contradicted(source)))
             }
             _ => Ok(()),
         }
@@ -205,7 +193,7 @@ impl Translation<'_> {
         format!("{} in {}", name.escape_debug(), self.path.display())
     }
 
-    fn error(&self, name: &str, problem: &str) -> ConfigError {
-        ConfigError(format!("{}: {problem}", self.spelt(name)))
+    fn error(&self, name: &str, cause: impl Cause) -> ConfigError {
+        ConfigError::at(self.spelt(name), cause)
     }
 }

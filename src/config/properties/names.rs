@@ -1,5 +1,6 @@
 //! What each property and each JAAS option means here.
 
+use super::error::PropertyError;
 use crate::config::keys::{self, Key};
 
 pub const MSK_PACKAGE: &str = "software.amazon.msk.auth.iam.";
@@ -44,13 +45,13 @@ const KNOWN_CLASSES: &[&str] = &[
 pub enum Meaning {
     Set(&'static Key, String),
     Nothing,
-    Refused(String),
+    Refused(PropertyError),
     /// About security, and not one that we know.
     Unknown,
 }
 
-fn only_if(is_fine: bool, problem: &str) -> Meaning {
-    if is_fine { Meaning::Nothing } else { Meaning::Refused(problem.into()) }
+fn only_if(is_fine: bool, problem: PropertyError) -> Meaning {
+    if is_fine { Meaning::Nothing } else { Meaning::Refused(problem) }
 }
 
 fn simple_name(class: &str) -> &str {
@@ -63,7 +64,10 @@ pub fn property(name: &str, value: &str) -> Meaning {
         "ssl.endpoint.identification.algorithm" => {
             return match lower.as_str() {
                 "" | "\"\"" | "none" => Meaning::Set(&keys::VERIFY_HOSTNAME, "false".into()),
-                other => only_if(other == "https", "it must be https, or empty for no check of the name"),
+                other => only_if(
+                    other == "https",
+                    PropertyError::Restricted { to: "be https, or empty for no check of the name" },
+                ),
             };
         }
         _ if value.is_empty() => return Meaning::Nothing,
@@ -82,23 +86,28 @@ pub fn property(name: &str, value: &str) -> Meaning {
         "ssl.keystore.type" | "ssl.truststore.type" => {
             return only_if(
                 matches!(lower.as_str(), "jks" | "pkcs12" | "pem"),
-                "it must be JKS, PKCS12 or PEM",
+                PropertyError::Restricted { to: "be JKS, PKCS12 or PEM" },
             );
         }
         "ssl.enabled.protocols" if lower.contains("1.3") && !lower.contains("1.2") => {
             return Meaning::Set(&keys::MIN_VERSION, "1.3".into());
         }
-        "ssl.enabled.protocols" => return only_if(lower.contains("1.2"), "it must have TLSv1.2 or TLSv1.3"),
+        "ssl.enabled.protocols" => {
+            return only_if(
+                lower.contains("1.2"),
+                PropertyError::Restricted { to: "have TLSv1.2 or TLSv1.3" },
+            );
+        }
         "ssl.providers" => {
             return only_if(
                 lower.split(',').all(|one| matches!(one.trim(), "default" | "legacy")),
-                "it is not supported",
+                PropertyError::Provider,
             );
         }
         "enable.ssl.certificate.verification" => {
             return match crate::config::parse::switch(value) {
                 Ok(verifies) => Meaning::Set(&keys::SKIP_VERIFY, (!verifies).to_string()),
-                Err(problem) => Meaning::Refused(problem),
+                Err(problem) => Meaning::Refused(problem.into()),
             };
         }
 
@@ -122,14 +131,15 @@ pub fn property(name: &str, value: &str) -> Meaning {
         "sasl.oauthbearer.extensions" => &keys::EXTENSIONS,
         "https.ca.location" if value != "probe" => &keys::TOKEN_CA_FILE,
         "sasl.oauthbearer.grant.type" => {
-            return only_if(value == "client_credentials", "it must be client_credentials");
+            return only_if(
+                value == "client_credentials",
+                PropertyError::Restricted { to: "be client_credentials" },
+            );
         }
         "sasl.login.callback.handler.class"
         | "sasl.client.callback.handler.class"
         | "sasl.oauthbearer.jwt.retriever.class" => {
-            let problem =
-                "offsetwatch cannot run this Java class; give it a token with sasl.oauthbearer-token-file";
-            return only_if(KNOWN_CLASSES.contains(&simple_name(value)), problem);
+            return only_if(KNOWN_CLASSES.contains(&simple_name(value)), PropertyError::JavaClass);
         }
 
         _ if HARMLESS.iter().any(|prefix| name.starts_with(prefix)) => return Meaning::Nothing,
@@ -143,14 +153,14 @@ pub fn property(name: &str, value: &str) -> Meaning {
 }
 
 /// The mechanism that the module implies, if it implies just one.
-pub fn login_module(class: &str) -> Result<Option<&'static str>, String> {
+pub fn login_module(class: &str) -> Result<Option<&'static str>, PropertyError> {
     match simple_name(class) {
         "PlainLoginModule" => Ok(Some("plain")),
         "ScramLoginModule" => Ok(None),
         "OAuthBearerLoginModule" => Ok(Some("oauthbearer")),
         "Krb5LoginModule" => Ok(Some("gssapi")),
         "IAMLoginModule" => Ok(Some("awsiam")),
-        _ => Err("its login module is not Plain, Scram, OAuthBearer, Krb5 or IAMLoginModule".into()),
+        _ => Err(PropertyError::UnknownLoginModule),
     }
 }
 
@@ -168,12 +178,10 @@ pub fn login_option(name: &str, value: &str) -> Meaning {
         "serviceName" => &keys::SERVICE_NAME,
         "awsProfileName" => &keys::AWS_PROFILE,
         "awsRoleArn" => {
-            return Meaning::Refused(
-                "put role_arn in an AWS profile, and name that with awsProfileName".into(),
-            );
+            return Meaning::Refused(PropertyError::RoleArn);
         }
         "tokenauth" => {
-            return only_if(value.eq_ignore_ascii_case("false"), "delegation tokens are not supported");
+            return only_if(value.eq_ignore_ascii_case("false"), PropertyError::DelegationToken);
         }
         "useKeyTab"
         | "useTicketCache"

@@ -12,7 +12,8 @@ fn config(content: impl AsRef<[u8]>, flags: &[&str]) -> Result<Config, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, content).unwrap();
     let path = file.path().to_str().unwrap();
-    load(&[&["--kafka.properties", path], flags].concat(), &[]).map_err(|error| error.0.replace(path, "p"))
+    load(&[&["--kafka.properties", path], flags].concat(), &[])
+        .map_err(|error| error.to_string().replace(path, "p"))
 }
 
 fn kafka(content: impl AsRef<[u8]>) -> KafkaSettings {

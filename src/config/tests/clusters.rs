@@ -56,7 +56,7 @@ fn an_error_names_the_cluster() {
         ("kafka.labels = 'a-b=c'", &[], "\"a-b\" is not a label name"),
         ("kafka.labels = 'prod'", &[], "\"prod\" has no value"),
     ] {
-        let message = load_file("c.toml", file, flags, &[]).unwrap_err().0;
+        let message = load_file("c.toml", file, flags, &[]).unwrap_err();
         assert!(message.contains(expected), "{message}");
     }
 }

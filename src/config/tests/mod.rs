@@ -5,8 +5,8 @@ mod web;
 use std::fmt::Write;
 use std::time::Duration;
 
+use super::Config;
 use super::keys::{self, Shape};
-use super::{Config, ConfigError};
 use crate::domain::address::Address;
 use crate::settings::cluster::Granularity;
 use crate::testing::{assert_generated, load};
@@ -18,12 +18,12 @@ fn load_file(
     content: impl AsRef<[u8]>,
     flags: &[&str],
     environment: &[(&str, &str)],
-) -> Result<Config, ConfigError> {
+) -> Result<Config, String> {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join(name);
     std::fs::write(&path, content).unwrap();
     let loaded = load(&[&["--config.file", path.to_str().unwrap()], flags].concat(), environment);
-    loaded.map_err(|error| ConfigError(error.0.replace(path.to_str().unwrap(), name)))
+    loaded.map_err(|error| error.to_string().replace(path.to_str().unwrap(), name))
 }
 
 fn shown(servers: &[Address]) -> String {
@@ -65,9 +65,9 @@ fn the_example_states_the_defaults_and_every_key_in_it_works() {
 
 #[test]
 fn an_error_names_the_key_its_place_and_the_fix() {
-    let from_file = |name, content| load_file(name, content, &[], &[]).unwrap_err().0;
-    let from_flag = |flag| load(&[flag], &[]).unwrap_err().0;
-    let from_variable = |name, value| load(&[], &[(name, value)]).unwrap_err().0;
+    let from_file = |name, content| load_file(name, content, &[], &[]).unwrap_err();
+    let from_flag = |flag| load(&[flag], &[]).unwrap_err().to_string();
+    let from_variable = |name, value| load(&[], &[(name, value)]).unwrap_err().to_string();
     for (message, expected) in [
         (
             from_file("c.toml", "[poll]\nintervall = '1s'"),
@@ -152,7 +152,7 @@ fn a_password_arrives_whole_and_is_never_shown() {
         config.clusters[0].clone().zookeeper.unwrap().digest.unwrap().password.reveal().unwrap(),
         password
     );
-    let broken = load_file("c.toml", "[zookeeper]\npassword = \"hunter2", &[], &[]).unwrap_err().0;
+    let broken = load_file("c.toml", "[zookeeper]\npassword = \"hunter2", &[], &[]).unwrap_err();
     assert!(!broken.contains("hunter2"), "{broken}");
 }
 

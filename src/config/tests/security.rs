@@ -4,7 +4,9 @@ use crate::testing::load;
 
 fn kafka(line: &str, environment: &[(&str, &str)]) -> Result<KafkaSettings, String> {
     let flags: Vec<&str> = line.split(' ').collect();
-    load(&flags, environment).map(|mut config| config.clusters.remove(0).kafka).map_err(|error| error.0)
+    load(&flags, environment)
+        .map(|mut config| config.clusters.remove(0).kafka)
+        .map_err(|error| error.to_string())
 }
 
 const PASSWORD: [(&str, &str); 1] = [("SASL_USER_PASSWORD", "hunter2")];
@@ -61,7 +63,7 @@ fn a_security_setting_that_cannot_be_honoured_is_refused() {
 #[test]
 fn a_process_has_one_kerberos_identity() {
     let file = "sasl.mechanism = 'gssapi'\nclusters = [{name = 'a', sasl.username = 'a'}, {name = 'b', sasl.username = 'b'}]";
-    let message = super::load_file("c.toml", file, &[], &[]).unwrap_err().0;
+    let message = super::load_file("c.toml", file, &[], &[]).unwrap_err();
     assert!(message.contains("a process has one Kerberos identity"), "{message}");
 }
 

@@ -1,8 +1,7 @@
-use crate::config::ConfigError;
 use crate::settings::web::WebSecurity;
 use crate::testing::load;
 
-fn read(text: &str) -> Result<WebSecurity, ConfigError> {
+fn read(text: &str) -> Result<WebSecurity, Box<dyn std::error::Error>> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     Ok(load(&["--web.config.file", file.path().to_str().unwrap()], &[])?.web_security)
@@ -34,7 +33,7 @@ fn what_would_leave_the_routes_open_is_refused() {
         ("tls_server_config: {cert: c, min_version: TLS10}", "min_version: it must be TLS12 or TLS13"),
         ("http_server_config: {headers: {Server: x}}", "http_server_config.headers.Server is not supported"),
     ] {
-        let message = read(text).map(drop).expect_err(text).0;
+        let message = read(text).map(drop).expect_err(text).to_string();
         assert!(message.contains(expected) && !message.contains("hunter2"), "{message}");
     }
 }
