@@ -10,6 +10,7 @@ mod assess;
 mod cli;
 mod config;
 mod domain;
+mod engine;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod kafka;
@@ -21,6 +22,7 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod tls;
+mod verdict;
 mod web;
 mod words;
 mod zookeeper;

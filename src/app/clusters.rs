@@ -6,18 +6,18 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
 use tokio::time::MissedTickBehavior;
 use tracing::Instrument;
 
 use super::error::ServeError;
-use super::watcher::Watcher;
-use crate::assess::facts::Report;
+use super::watcher::{Refusal, Watcher};
 use crate::metrics::{ClusterMetrics, Rendered};
 use crate::settings::cluster::ClusterSettings;
 use crate::state::StateError;
-use crate::store::memory::Memory;
+use crate::store::Store;
+use crate::verdict::report::Report;
 use crate::web::ClusterFeed;
 
 /// On a slow disk, a watcher's last save outlives it, and holds the lock meanwhile.
@@ -26,6 +26,8 @@ const LAST_SAVE_PATIENCE: Duration = Duration::from_secs(30);
 pub struct Clusters {
     running: Vec<Running>,
     feeds: watch::Sender<Vec<ClusterFeed>>,
+    /// For the clusters that the process starts with. A reload must not end it.
+    refusals: Option<mpsc::Sender<Refusal>>,
 }
 
 struct Running {
@@ -38,13 +40,14 @@ struct Running {
 /// What a cluster whose settings change hands to its successor.
 struct Legacy {
     name: Option<String>,
-    memory: Option<Memory>,
+    store: Option<Store>,
     latest: Arc<Rendered>,
 }
 
 impl Clusters {
-    pub fn new() -> Self {
-        Self { running: Vec::new(), feeds: watch::Sender::default() }
+    /// `refusals` is told if the state that a cluster starts with turns out to be another's.
+    pub fn new(refusals: mpsc::Sender<Refusal>) -> Self {
+        Self { running: Vec::new(), feeds: watch::Sender::default(), refusals: Some(refusals) }
     }
 
     pub fn feeds(&self) -> watch::Receiver<Vec<ClusterFeed>> {
@@ -61,6 +64,7 @@ impl Clusters {
         {
             tracing::error!(%error, "a cluster is no longer watched");
         }
+        self.refusals = None;
         self.feeds.send_replace(self.running.iter().map(|running| running.feed.clone()).collect());
         outcome
     }
@@ -75,7 +79,7 @@ impl Clusters {
         legacies.extend(join_all(outdated.map(Running::retire).collect::<Vec<_>>()).await);
         for settings in wanted {
             if !self.running.iter().any(|running| running.settings == *settings) {
-                self.running.push(Running::start(settings, legacies).await?);
+                self.running.push(Running::start(settings, legacies, self.refusals.clone()).await?);
             }
         }
         self.running
@@ -89,7 +93,11 @@ impl Clusters {
 }
 
 impl Running {
-    async fn start(settings: &ClusterSettings, legacies: &mut Vec<Legacy>) -> Result<Self, ServeError> {
+    async fn start(
+        settings: &ClusterSettings,
+        legacies: &mut Vec<Legacy>,
+        refusals: Option<mpsc::Sender<Refusal>>,
+    ) -> Result<Self, ServeError> {
         let metrics = ClusterMetrics::new(settings)?;
         let (has_predecessor, began) =
             (legacies.iter().any(|legacy| legacy.name == settings.name), Instant::now());
@@ -103,8 +111,8 @@ impl Running {
         };
         let first = match legacies.extract_if(.., |legacy| legacy.name == settings.name).next() {
             // Serving the last report until there is a new one leaves no gap.
-            Some(Legacy { memory, latest, .. }) => {
-                memory.into_iter().for_each(|memory| watcher.adopt(memory));
+            Some(Legacy { store, latest, .. }) => {
+                store.into_iter().for_each(|store| watcher.adopt(store));
                 latest
             }
             None => Arc::new(Rendered::new(watcher.first_report(), settings, Instant::now())),
@@ -121,7 +129,7 @@ impl Running {
                 |watcher| watcher.look().boxed(),
                 settings.clone(),
                 metrics,
-                publish,
+                (publish, refusals),
                 stopped,
             )
             .instrument(span),
@@ -131,17 +139,17 @@ impl Running {
 
     async fn retire(self) -> Legacy {
         drop(self.stop);
-        let memory = self.task.await.ok().map(Watcher::into_memory);
-        Legacy { name: self.settings.name, memory, latest: Arc::clone(&self.feed.latest.borrow()) }
+        let store = self.task.await.ok().map(|watcher| watcher.engine.store);
+        Legacy { name: self.settings.name, store, latest: Arc::clone(&self.feed.latest.borrow()) }
     }
 }
 
 async fn watch_cluster(
     mut watcher: Watcher,
-    mut look: impl FnMut(&mut Watcher) -> BoxFuture<'_, Report>,
+    mut look: impl FnMut(&mut Watcher) -> BoxFuture<'_, Result<Report, Refusal>>,
     settings: ClusterSettings,
     metrics: ClusterMetrics,
-    publish: watch::Sender<Arc<Rendered>>,
+    (publish, mut refusals): (watch::Sender<Arc<Rendered>>, Option<mpsc::Sender<Refusal>>),
     mut stopped: oneshot::Receiver<()>,
 ) -> Watcher {
     let mut ticks = tokio::time::interval(settings.poll.interval);
@@ -150,7 +158,16 @@ async fn watch_cluster(
         let poll = async {
             ticks.tick().await;
             let started = Instant::now();
-            let report = look(&mut watcher).await;
+            let report = match look(&mut watcher).await {
+                Ok(report) => report,
+                Err(refusal) => {
+                    return match refusals.take().filter(|_| refusal.file.is_some()) {
+                        Some(refusals) => _ = refusals.send(refusal).await,
+                        None => tracing::error!("{refusal}"),
+                    };
+                }
+            };
+            refusals.take_if(|_| report.facts.cluster.is_some());
             publish.send_replace(Arc::new(tokio::task::block_in_place(|| {
                 Rendered::new(report, &settings, started)
             })));
@@ -180,7 +197,7 @@ mod tests {
     async fn a_poller_that_panics_is_restarted_and_counted() {
         let settings = load(&["--poll.interval=100ms"], &[]).unwrap().clusters.remove(0);
         let metrics = ClusterMetrics::new(&settings).unwrap();
-        let watcher = Watcher::without_store(&settings, &metrics);
+        let mut watcher = Watcher::without_state(&settings, &metrics);
         let first = Arc::new(Rendered::new(watcher.first_report(), &settings, Instant::now()));
         let ((publish, mut latest), (stop, stopped)) = (watch::channel(first), oneshot::channel());
         let mut looks = 0;
@@ -189,11 +206,12 @@ mod tests {
             move |watcher| {
                 looks += 1;
                 let is_sound = looks > 2;
-                async move { if is_sound { watcher.first_report() } else { panic!("on purpose") } }.boxed()
+                async move { if is_sound { Ok(watcher.first_report()) } else { panic!("on purpose") } }
+                    .boxed()
             },
             settings,
             metrics.clone(),
-            publish,
+            (publish, None),
             stopped,
         ));
 

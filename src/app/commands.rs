@@ -1,39 +1,48 @@
-//! The commands that take one look and exit.
+//! Runs the commands that take one look and exit, and prints what they find.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::watcher::Watcher;
-use crate::assess::facts::Report;
-use crate::cli::commands::{CheckFormat, Look, OffsetsFormat, Purpose, check, failure_code, offsets};
+use super::glance::{self, Depth, Glance};
+use crate::assess::facts::Facts;
+use crate::cli::commands::{
+    CheckFormat, Look, OffsetsFormat, Purpose, check, downtime, failure_code, offsets,
+};
 use crate::config::Config;
 use crate::domain::filter::NameFilter;
 use crate::domain::shard::Shard;
-use crate::domain::snapshot::{Cycle, Generation, Source};
+use crate::domain::snapshot::Source;
 use crate::domain::spelled::Spelled;
-use crate::domain::unknown::Unknown;
-use crate::metrics::ClusterMetrics;
 use crate::settings::cluster::ClusterSettings;
-use crate::state;
-use crate::words::{count, quoted};
+use crate::words::quoted;
 
-/// A command waits for ZooKeeper as long as it takes; each of its requests has a deadline.
-const PATIENCE: Duration = Duration::from_secs(3600);
-/// A replay that does not advance for this long is given up.
-const REPLAY_PATIENCE: Duration = Duration::from_secs(10);
-/// Looks are spaced, so that write rates can be told and the cap on look-ups keeps its meaning.
-const LOOK_SPACING: Duration = Duration::from_secs(1);
-const MAX_LOOKS: usize = 30;
+#[derive(Debug, thiserror::Error)]
+enum CommandError {
+    #[error("--cluster: the settings name no cluster; leave it out, or set cluster.name")]
+    NoClusterNamed,
+    #[error("--cluster: there is no such cluster; there are {0}")]
+    NoSuchCluster(String),
+    #[error("choose a cluster with --cluster; there are {0}")]
+    SeveralClusters(String),
+    #[error("cannot write the output: {0}")]
+    Output(std::io::Error),
+    #[error(transparent)]
+    Runtime(#[from] std::io::Error),
+    #[error(transparent)]
+    Name(#[from] regex::Error),
+    #[error(transparent)]
+    Metrics(#[from] prometheus::Error),
+}
 
 pub fn run(look: &Look, config: &Config) -> ExitCode {
     let command = if matches!(look.purpose, Purpose::Check { .. }) { "check" } else { "offsets" };
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    let outcome = runtime.map_err(|error| error.to_string()).and_then(|runtime| {
+    let outcome = runtime.map_err(CommandError::from).and_then(|runtime| {
         let outcome = runtime.block_on(execute(look, config));
         runtime.shutdown_background();
         outcome
@@ -44,7 +53,7 @@ pub fn run(look: &Look, config: &Config) -> ExitCode {
     }))
 }
 
-async fn execute(look: &Look, config: &Config) -> Result<u8, String> {
+async fn execute(look: &Look, config: &Config) -> Result<u8, CommandError> {
     let chosen =
         config.clusters.iter().filter(|cluster| look.cluster.is_none() || cluster.name == look.cluster);
     let clusters: Vec<ClusterSettings> =
@@ -52,30 +61,24 @@ async fn execute(look: &Look, config: &Config) -> Result<u8, String> {
     let names: Vec<String> =
         config.clusters.iter().filter_map(|cluster| cluster.name.as_deref().map(quoted)).collect();
     match (&look.purpose, clusters.as_slice()) {
-        (_, []) if names.is_empty() => {
-            Err("--cluster: the settings name no cluster; leave it out, or set cluster.name".into())
-        }
-        (_, []) => Err(format!("--cluster: there is no such cluster; there are {}", names.join(", "))),
+        (_, []) if names.is_empty() => Err(CommandError::NoClusterNamed),
+        (_, []) => Err(CommandError::NoSuchCluster(names.join(", "))),
         (&Purpose::Check { downtime, format }, _) => run_check(look, &clusters, downtime, format).await,
         (&Purpose::Offsets { before_incident, all_groups, format }, [cluster]) => {
             run_offsets(look, cluster, format, before_incident, !all_groups && look.groups.len() == 1).await
         }
-        (Purpose::Offsets { .. }, _) => {
-            Err(format!("choose a cluster with --cluster; there are {}", names.join(", ")))
-        }
+        (Purpose::Offsets { .. }, _) => Err(CommandError::SeveralClusters(names.join(", "))),
     }
 }
 
 /// Names on the command line replace the filters.
-fn narrowed(cluster: &ClusterSettings, look: &Look) -> Result<ClusterSettings, String> {
+fn narrowed(cluster: &ClusterSettings, look: &Look) -> Result<ClusterSettings, CommandError> {
     // A command looks at the whole cluster, also with a shard's settings.
     let mut cluster = ClusterSettings { shard: Shard::default(), ..cluster.clone() };
     for (filter, names) in
         [(&mut cluster.filters.groups, &look.groups), (&mut cluster.filters.topics, &look.topics)]
     {
-        let exactly = |name: &String| {
-            Regex::new(&format!("^{}$", regex::escape(name))).map_err(|error| error.to_string())
-        };
+        let exactly = |name: &String| Regex::new(&format!("^{}$", regex::escape(name)));
         if !names.is_empty() {
             *filter = NameFilter {
                 include: names.iter().map(exactly).collect::<Result<_, _>>()?,
@@ -87,12 +90,10 @@ fn narrowed(cluster: &ClusterSettings, look: &Look) -> Result<ClusterSettings, S
 }
 
 /// A failure to write, but for a reader that has seen enough, means that output is missing.
-fn print(text: &str) -> Result<(), String> {
+fn print(text: &str) -> Result<(), CommandError> {
     let mut output = std::io::stdout().lock();
     match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write the output: {error}"))
-        }
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(CommandError::Output(error)),
         _ => Ok(()),
     }
 }
@@ -102,21 +103,25 @@ async fn run_check(
     clusters: &[ClusterSettings],
     downtime: Option<Duration>,
     format: CheckFormat,
-) -> Result<u8, String> {
-    let reports = join_all(clusters.iter().map(|cluster| settled_report(cluster, true))).await;
+) -> Result<u8, CommandError> {
+    let reports = join_all(clusters.iter().map(|cluster| {
+        glance::settled(cluster, Depth::Times { only_consumed_topics: !look.groups.is_empty() })
+    }))
+    .await;
     let (mut worst, mut text, mut results) = (None, String::new(), Vec::new());
     for (cluster, report) in clusters.iter().zip(reports) {
-        let (report, name) = (report?, cluster.name.as_deref());
-        let mut unknowns = blind_spots(&report, &[Source::Metadata, Source::Groups, Source::Zookeeper]);
+        let (Glance { report, has_history }, name) = (report?, cluster.name.as_deref());
+        let facts = &report.facts;
+        let mut unknowns = blind_spots(facts, &[Source::Metadata, Source::Groups, Source::Zookeeper]);
         // With several clusters, a name need not be on each.
         if clusters.len() == 1 && unknowns.is_empty() {
-            unknowns = missing_names(look, &report);
+            unknowns = missing_names(look, facts);
         }
         let outcome = match downtime {
             Some(downtime) => {
-                check::downtime(&report, name, &unknowns, downtime.into(), !look.groups.is_empty())
+                downtime::answer(facts, name, &unknowns, downtime.into(), !look.groups.is_empty())
             }
-            None => check::risks(&report, name, &unknowns),
+            None => check::risks(&report, name, &unknowns, has_history),
         };
         worst = worst.max(outcome.worst);
         text += &name.map(|name| format!("Cluster {}\n", quoted(name))).unwrap_or_default();
@@ -138,24 +143,27 @@ async fn run_offsets(
     format: OffsetsFormat,
     before_incident: bool,
     one_group: bool,
-) -> Result<u8, String> {
-    let report =
-        if before_incident { settled_report(cluster, false).await? } else { current_report(cluster).await? };
+) -> Result<u8, CommandError> {
+    let glance = if before_incident {
+        glance::settled(cluster, Depth::Commits).await?
+    } else {
+        glance::current(cluster).await?
+    };
+    let facts = &glance.report.facts;
     let chroot = cluster.zookeeper.as_ref().map_or("", |zookeeper| &zookeeper.chroot);
-    let mut listing =
-        offsets::list(&report, &offsets::Request { format, before_incident, one_group, chroot });
+    let mut listing = offsets::list(facts, &offsets::Request { format, before_incident, one_group, chroot });
     let needed = if format == OffsetsFormat::Csv {
         &[Source::Metadata, Source::Groups][..]
     } else {
         &[Source::Zookeeper]
     };
-    let mut problems = blind_spots(&report, needed);
+    let mut problems = blind_spots(facts, needed);
     if before_incident {
         // The saved state can do without a cluster.
         listing.warnings.append(&mut problems);
     } else if problems.is_empty() {
-        problems = missing_names(look, &report);
-    } else if report.cluster.is_some() && !look.groups.is_empty() && missing_names(look, &report).is_empty() {
+        problems = missing_names(look, facts);
+    } else if facts.cluster.is_some() && !look.groups.is_empty() && missing_names(look, facts).is_empty() {
         // The groups that were asked for are there, and the listing names any gap in them.
         problems.clear();
     }
@@ -165,104 +173,29 @@ async fn run_offsets(
     Ok(u8::from(!problems.is_empty() || !listing.errors.is_empty()))
 }
 
-fn blind_spots(report: &Report, sources: &[Source]) -> Vec<String> {
+fn blind_spots(facts: &Facts, sources: &[Source]) -> Vec<String> {
     // Without metadata, the groups are unread for the same reason.
-    let telling = sources.iter().filter(|source| **source != Source::Groups || report.cluster.is_some());
+    let telling = sources.iter().filter(|source| **source != Source::Groups || facts.cluster.is_some());
     telling
         .filter_map(|source| {
-            Some(format!("{}: {}", source.as_str(), report.sources.get(source)?.problem.as_ref()?))
+            Some(format!("{}: {}", source.as_str(), facts.sources.get(source)?.problem.as_ref()?))
         })
         .collect()
 }
 
-fn missing_names(look: &Look, report: &Report) -> Vec<String> {
+fn missing_names(look: &Look, facts: &Facts) -> Vec<String> {
     let groups = look
         .groups
         .iter()
-        .filter(|name| report.groups.iter().all(|group| *group.key.name != **name))
+        .filter(|name| facts.groups.iter().all(|group| *group.key.name != **name))
         .map(|name| ("group", name));
     let topics = look
         .topics
         .iter()
-        .filter(|name| report.topics().all(|(topic, _)| **topic != **name))
+        .filter(|name| facts.topics().all(|(topic, _)| **topic != **name))
         .map(|name| ("topic", name));
     groups
         .chain(topics)
         .map(|(kind, name)| format!("there is no {kind} {}, or an ACL hides it", quoted(name)))
         .collect()
-}
-
-fn watcher(cluster: &ClusterSettings) -> Result<Watcher, String> {
-    Ok(Watcher::without_store(cluster, &ClusterMetrics::new(cluster).map_err(|error| error.to_string())?))
-}
-
-/// The commits as they are now, and nothing that would take longer to find.
-async fn current_report(cluster: &ClusterSettings) -> Result<Report, String> {
-    let mut quick = ClusterSettings { tail_offsets_log: false, state_dir: None, ..cluster.clone() };
-    quick.poll.max_lookups = 0;
-    let report = watcher(&quick)?.look_with(PATIENCE).await;
-    // An old broker's groups can be found only in the offsets topic.
-    match report.cluster.as_deref().and_then(Cycle::oldest_generation) {
-        Some(oldest) if oldest <= Generation::V0_10 => {
-            settled_report(&ClusterSettings { tail_offsets_log: cluster.tail_offsets_log, ..quick }, false)
-                .await
-        }
-        _ => Ok(report),
-    }
-}
-
-/// A report from the saved state and the whole offsets topic; with `times`, also from all look-ups.
-async fn settled_report(cluster: &ClusterSettings, times: bool) -> Result<Report, String> {
-    let mut watcher = watcher(cluster)?;
-    match state::read_only(cluster) {
-        Ok(Some(memory)) => watcher.adopt(memory),
-        Ok(None) => cluster
-            .state_dir
-            .iter()
-            .for_each(|path| eprintln!("warning: there is no saved state in {}", path.display())),
-        Err(error) => eprintln!("warning: going on without the saved state: {error}"),
-    }
-    let mut report = watcher.look_with(PATIENCE).await;
-    if let Some(cycle) = report.cluster.clone() {
-        replay(&watcher, &cycle).await;
-        for _ in 0..MAX_LOOKS {
-            tokio::time::sleep(LOOK_SPACING).await;
-            report = watcher.look_with(PATIENCE).await;
-            let partitions = report
-                .groups
-                .iter()
-                .flat_map(|group| &group.topics)
-                .flat_map(|position| &position.partitions);
-            match partitions.filter(|partition| partition.time_lag == Err(Unknown::Pending)).count() {
-                pending @ 1.. if times && cluster.poll.max_lookups > 0 => {
-                    progress(&format!("Looking up timestamps: {} left", count(pending as i64, "partition")))
-                }
-                _ => break,
-            }
-        }
-    }
-    progress("");
-    watcher.stop().await;
-    Ok(report)
-}
-
-async fn replay(watcher: &Watcher, cycle: &Cycle) {
-    let (mut least, mut advanced_at) = (i64::MAX, Instant::now());
-    while let Some(left) = watcher.replay_left(cycle).await {
-        progress(&format!("Replaying __consumer_offsets: {} left", count(left, "offset")));
-        if left < least {
-            (least, advanced_at) = (left, Instant::now());
-        } else if advanced_at.elapsed() >= REPLAY_PATIENCE {
-            return;
-        }
-    }
-}
-
-/// On a terminal, each line replaces the one before.
-fn progress(line: &str) {
-    if std::io::stderr().is_terminal() {
-        eprint!("\r\x1b[K{line}");
-    } else if !line.is_empty() {
-        eprintln!("{line}");
-    }
 }

@@ -1,5 +1,6 @@
 //! Why the program cannot start, or cannot take up new settings.
 
+use super::watcher::Refusal;
 use crate::config::ConfigError;
 use crate::state::StateError;
 use crate::tls::error::TlsError;
@@ -26,6 +27,8 @@ pub enum ServeError {
     Metrics(#[from] prometheus::Error),
     #[error(transparent)]
     State(#[from] StateError),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]

@@ -1,47 +1,51 @@
 //! The log lines that a poll gives rise to: changes in each source's health, and incidents.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use crate::assess::facts::SourceHealth;
+use crate::assess::facts::Facts;
 use crate::domain::incident::{Event, Loss};
-use crate::domain::snapshot::{Source, Sources};
+use crate::domain::snapshot::Source;
+use crate::domain::snapshot::{Cycle, Generation};
 use crate::domain::spelled::Spelled;
-use crate::domain::units::Timestamp;
 
 /// A problem whose wording keeps changing is logged no more often than this.
 const MIN_LOG_SPACING: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct HealthLog {
-    sources: BTreeMap<Source, SourceHealth>,
+    /// The sources that have been up.
+    seen: BTreeSet<Source>,
     logged: BTreeMap<Source, (String, Instant)>,
+    generation: Option<Generation>,
 }
 
 impl HealthLog {
-    pub fn update(&mut self, sources: &Sources, now: Timestamp) -> BTreeMap<Source, SourceHealth> {
-        let has_metadata = sources.get(&Source::Metadata).is_some_and(Result::is_ok);
-        for (&source, outcome) in sources {
-            let health = self.sources.entry(source).or_default();
-            health.problem = outcome.clone().err();
-            match outcome {
-                Ok(()) => {
-                    let is_first = health.last_success.replace(now).is_none();
-                    if self.logged.remove(&source).is_some() || is_first {
+    pub fn update(&mut self, facts: &Facts) {
+        for (&source, health) in &facts.sources {
+            match &health.problem {
+                None => {
+                    if self.logged.remove(&source).is_some() | self.seen.insert(source) {
                         tracing::info!(source = source.as_str(), "source is up");
                     }
                 }
                 // Without metadata the other Kafka sources are down for the same reason.
-                Err(problem)
-                    if has_metadata
+                Some(problem)
+                    if facts.cluster.is_some()
                         || matches!(source, Source::Metadata | Source::Zookeeper | Source::State) =>
                 {
                     self.log(source, problem)
                 }
-                Err(_) => {}
+                Some(_) => {}
             }
         }
-        self.sources.clone()
+        let oldest = facts.cluster.as_deref().and_then(Cycle::oldest_generation).or(self.generation);
+        if oldest != self.generation && oldest.is_some_and(|oldest| oldest <= Generation::V0_10_2) {
+            tracing::info!(
+                "a broker is older than 0.11; what it cannot tell is absent, as docs/versions.md lists"
+            );
+        }
+        self.generation = oldest;
     }
 
     fn log(&mut self, source: Source, problem: &str) {
@@ -75,11 +79,12 @@ pub fn log_event(event: &Event) {
                 storage = key.storage.as_str(),
                 topic = &**topic,
                 offsets = incident.offsets(),
+                certain = incident.is_certain,
                 before = each(|loss| Some(format!("{}:{}", loss.partition, loss.before))),
-                cut = each(|loss| loss.cut.map(|cut| format!(
+                cut = each(|loss| loss.cut.filter(|cut| cut.is_proven()).map(|cut| format!(
                     "{}:{}{}",
                     loss.partition,
-                    if cut.is_exact { "" } else { "<=" },
+                    if cut.is_exact() { "" } else { "<=" },
                     cut.offset
                 ))),
                 "{message}"

@@ -40,7 +40,8 @@ async fn serve(config: Config, flags: Values, clients: &Handle) -> Result<(), Se
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
     config.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
 
-    let mut clusters = Clusters::new();
+    let (refusals, mut refused) = mpsc::channel(1);
+    let mut clusters = Clusters::new(refusals);
     clusters.replace(&config.clusters).await?;
     let metrics = ProcessMetrics::new()?;
     let (access, current) = watch::channel(access_for(&config)?);
@@ -73,14 +74,15 @@ async fn serve(config: Config, flags: Values, clients: &Handle) -> Result<(), Se
             }
         }
     };
-    tokio::select! {
-        () = reloading => {}
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+    let outcome = tokio::select! {
+        () = reloading => Ok(()),
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+        Some(refusal) = refused.recv() => Err(refusal.into()),
+    };
     tracing::info!("shutting down");
     let _ = tokio::time::timeout(SHUTDOWN_PATIENCE, daemon.clusters.stop()).await;
-    Ok(())
+    outcome
 }
 
 fn access_for(config: &Config) -> Result<Arc<Access>, ServeError> {

@@ -1,16 +1,17 @@
-//! The outcome of one assessment. Metrics, pages and commands only present it.
+//! What one assessment found. Verdicts rest on it, and the metrics export it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::assess::concern::Concern;
-use crate::assess::hazard::Hazard;
 use crate::domain::configs::Configs;
 use crate::domain::expiry::{Basis, Expiry, Rule};
+use crate::domain::hazard::Hazard;
+use crate::domain::incident::Loss;
 use crate::domain::incident::{Incident, IncidentKind, LogIncident};
 use crate::domain::names::{GroupKey, TopicName, TopicPartition};
 use crate::domain::policy::Policy;
 use crate::domain::progress::Progress;
+use crate::domain::rhythm::Rhythm;
 use crate::domain::shard::Shard;
 use crate::domain::snapshot::{Cycle, Owner, Protocol, Source, Topic};
 use crate::domain::spelled::spelled;
@@ -18,15 +19,15 @@ use crate::domain::units::{BrokerId, Offset, PartitionId, Span, Timestamp};
 use crate::domain::unknown::{Known, Unknown};
 
 #[derive(Debug, Default)]
-pub struct Report {
+pub struct Facts {
     pub at: Timestamp,
     pub shard: Shard,
     /// Absent when no broker answered.
     pub cluster: Option<Arc<Cycle>>,
     pub configs: Arc<Configs>,
-    pub groups: Vec<GroupReport>,
-    /// The worst first.
-    pub concerns: Vec<Concern>,
+    pub groups: Vec<GroupFacts>,
+    /// How many of them the cap leaves out of the metrics.
+    pub dropped_groups: usize,
     pub hazards: Vec<Hazard>,
     pub log_incidents: Vec<(TopicPartition, LogIncident)>,
     /// Incidents opened since the start.
@@ -35,6 +36,8 @@ pub struct Report {
     pub out_of_sync: BTreeMap<BrokerId, usize>,
     /// The partitions without a leader, each with its last ISR. All of them while no broker answers.
     pub offline: Vec<(TopicPartition, Vec<BrokerId>)>,
+    /// The partitions that have a leader, and refuse writes with `acks=all`.
+    pub under_min_isr: Vec<TopicPartition>,
     pub sources: BTreeMap<Source, SourceHealth>,
     /// Offsets of the offsets topic that the tail has yet to read.
     pub tail_lag: Option<i64>,
@@ -42,7 +45,7 @@ pub struct Report {
     pub clock_skew: Span,
 }
 
-impl Report {
+impl Facts {
     /// The shard's topics that pass the filters.
     pub fn topics(&self) -> impl Iterator<Item = (&TopicName, &Topic)> {
         self.cluster
@@ -60,12 +63,14 @@ pub struct SourceHealth {
 }
 
 #[derive(Debug)]
-pub struct GroupReport {
+pub struct GroupFacts {
     pub key: GroupKey,
     /// Why its commits could not be read.
     pub unreadable: Option<Unknown>,
     /// False where the cap on groups leaves it out of the metrics.
     pub is_exported: bool,
+    /// It is another shard's by now, and is here for its incidents alone.
+    pub is_guest: bool,
     /// Absent when the group could not be described.
     pub status: Option<GroupStatus>,
     /// The coordinator's setting.
@@ -73,7 +78,12 @@ pub struct GroupReport {
     pub policy: Policy,
     /// Commit records since the tail's replay ended.
     pub commits_seen: Option<u64>,
-    pub topics: Vec<PositionReport>,
+    /// Commit records per second, smoothed.
+    pub commit_rate: Option<f64>,
+    pub rhythm: Rhythm,
+    /// No consumer of it runs.
+    pub is_at_rest: bool,
+    pub topics: Vec<PositionFacts>,
 }
 
 #[derive(Debug)]
@@ -84,21 +94,34 @@ pub struct GroupStatus {
     pub members: usize,
 }
 
-/// One group on one topic.
+/// A group's commits in one topic.
 #[derive(Debug)]
-pub struct PositionReport {
+pub struct PositionFacts {
     pub topic: TopicName,
     /// The partitions that have a commit, in order.
-    pub partitions: Vec<PartitionReport>,
+    pub partitions: Vec<PartitionFacts>,
     pub uncommitted: Option<usize>,
+    /// The offsets in the partitions that have no commit.
+    pub uncommitted_offsets: i64,
+    /// Those of them that a group at rest will be given, or not, by its reset policy.
+    pub awaited_offsets: i64,
     /// Partitions that are assigned to a member.
     pub owned: Option<usize>,
     pub last_commit: Option<Timestamp>,
     pub progress: Option<Progress>,
+    /// Since when records have been waiting.
+    pub behind_since: Option<Timestamp>,
+    /// The group has run without this topic for long enough to mean it.
+    pub is_dropped: bool,
+    /// The soonest deadline that a commit would have if the group stopped now.
+    pub expiry_if_stopped: Option<Timestamp>,
     /// If the group stopped now, the time until its first loss. `None` if there would be none.
     pub safe_downtime: Known<Option<(Span, Cause)>>,
     pub reset: Option<ResetCost>,
+    /// Oldest first.
     pub incidents: Vec<Incident>,
+    /// The last known log start of each partition that one of them struck.
+    pub starts: BTreeMap<PartitionId, Offset>,
 }
 
 /// What each reset policy would do. Which one a consumer has cannot be seen from outside.
@@ -115,13 +138,39 @@ spelled! {
         Expiry = "expiry",
         Time = "time",
         Size = "size",
+        /// A tombstone may be removed unread.
+        Compaction = "compaction",
+        /// A partition with records has no commit.
+        Uncommitted = "uncommitted",
     }
 }
 
-impl PositionReport {
+impl PositionFacts {
     /// Whether the offsets are gone, and the row is there for its incidents alone.
     pub fn is_evidence_only(&self) -> bool {
         self.partitions.is_empty() && self.uncommitted.is_none()
+    }
+
+    pub fn open_incidents(&self) -> impl Iterator<Item = &Incident> {
+        self.incidents.iter().filter(|incident| incident.is_open())
+    }
+
+    /// Where to resume after a loss, and how many offsets retention has taken since.
+    pub fn resume(&self, loss: &Loss) -> (Offset, i64) {
+        let offset = loss.resume_at(self.starts.get(&loss.partition).copied());
+        (offset, offset.past(loss.place()))
+    }
+
+    /// The losses that a restore undoes: each partition's latest that is still open. With none open,
+    /// those that closed last. Moving a partition that has recovered would do new harm.
+    pub fn to_undo(&self) -> BTreeMap<PartitionId, &Loss> {
+        let mut losses: Vec<&Loss> = self.incidents.iter().flat_map(Incident::open_losses).collect();
+        if losses.is_empty() {
+            let latest = self.incidents.iter().filter_map(|incident| incident.closed_at).max();
+            let closed_last = self.incidents.iter().filter(|incident| incident.closed_at == latest);
+            losses.extend(closed_last.flat_map(|incident| &incident.losses));
+        }
+        losses.into_iter().map(|loss| (loss.partition, loss)).collect()
     }
 
     /// The soonest deadline. It is only as sure as the least sure of the partitions.
@@ -141,14 +190,14 @@ impl PositionReport {
     }
 
     /// The sum over all partitions, or nothing if one is unknown.
-    pub fn sum(&self, value: impl Fn(&PartitionReport) -> Known<i64>) -> Option<i64> {
+    pub fn sum(&self, value: impl Fn(&PartitionFacts) -> Known<i64>) -> Option<i64> {
         self.combine(|partition| value(partition).map(Some), i64::saturating_add)
     }
 
     /// Combines the partitions that a value applies to, or gives nothing if one is unknown.
     pub fn combine<T>(
         &self,
-        value: impl Fn(&PartitionReport) -> Known<Option<T>>,
+        value: impl Fn(&PartitionFacts) -> Known<Option<T>>,
         merge: impl Fn(T, T) -> T,
     ) -> Option<T> {
         let mut combined = None;
@@ -163,7 +212,7 @@ impl PositionReport {
 }
 
 #[derive(Clone, Debug)]
-pub struct PartitionReport {
+pub struct PartitionFacts {
     pub partition: PartitionId,
     pub commit: Known<Offset>,
     pub start: Known<Offset>,
@@ -172,13 +221,16 @@ pub struct PartitionReport {
     /// `None` when nothing unread is at risk.
     pub time_headroom: Known<Option<Span>>,
     pub size_headroom: Known<Option<SizeHeadroom>>,
+    pub pace: Pace,
+    /// The record at the commit is the only one left, and may have been handled.
+    pub is_one_short: bool,
     pub expiry: Expiry,
     /// Where the log was cut from under the commit.
     pub diverged_at: Option<Offset>,
     pub owner: Option<Arc<Owner>>,
 }
 
-impl PartitionReport {
+impl PartitionFacts {
     /// A commit that could not be read. Its deadline still runs.
     pub fn unreadable(partition: PartitionId, reason: Unknown, expiry: Expiry) -> Self {
         Self {
@@ -189,6 +241,8 @@ impl PartitionReport {
             time_lag: Err(reason),
             time_headroom: Err(reason),
             size_headroom: Err(reason),
+            pace: Pace::Unseen,
+            is_one_short: false,
             expiry,
             diverged_at: None,
             owner: None,
@@ -213,9 +267,21 @@ impl PartitionReport {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SizeHeadroom {
     pub bytes: i64,
     /// At the current write rate; absent while nothing is written.
     pub time: Option<Span>,
+    /// That rate, in offsets per second. It takes two polls.
+    pub write_rate: Option<f32>,
+}
+
+/// Offsets that the consumer gets through in a second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pace {
+    Is(f32),
+    /// It has moved, but too seldom to tell more.
+    AtMost(f32),
+    /// The commit has not moved in the short time that it has been watched.
+    Unseen,
 }

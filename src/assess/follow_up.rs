@@ -1,30 +1,35 @@
 //! What has to be asked before a snapshot can be judged.
 
-use super::divergence::{Evidence, Verdict};
-use super::expiry::Tailed;
-use super::groups::carry_over;
+use super::expiry::tailed::Tailed;
 use super::logs::{self, Change};
+use super::loss::divergence::{EpochCheck, Ruling};
+use super::positions::carry_over;
+use super::range;
 use super::shortlist::Shortlist;
-use super::{Inputs, range};
+use crate::assess::inputs::Inputs;
 use crate::domain::names::{GroupKey, Storage, TopicName, TopicPartition};
 use crate::domain::snapshot::{Cycle, Partition};
 use crate::domain::spelled::Spelled;
 use crate::domain::units::{Offset, Span};
 use crate::domain::unknown::Unknown;
-use crate::domain::wanted::{Unread, Wanted};
-use crate::store::memory::{CommitMemory, Memory};
+use crate::domain::wanted::Wanted;
+use crate::store::Store;
+use crate::store::commits::Ahead;
+use crate::store::commits::CommitRow;
 
 /// A longer run of offsets is taken to hold records.
 const MAX_MARKER_GAP: i64 = 1000;
+/// After a record, a longer run is taken to hold more.
+const MAX_TRAILING_MARKERS: i64 = 4;
 /// Fetches may use one part in this many of the look-up cap.
 const FETCH_SHARE: usize = 10;
 /// Brokers log each refusal.
 const RETRY_DENIED_AFTER: Span = Span::minutes(10);
 
 /// What is still missing from `inputs.findings`. An answer can raise a further question.
-pub fn wanted(inputs: Inputs<'_>, memory: &Memory) -> Wanted {
+pub fn wanted(inputs: Inputs<'_>, store: &Store) -> Wanted {
     let room = inputs.settings.max_lookups.div_ceil(FETCH_SHARE).saturating_sub(inputs.findings.unread.len());
-    let mut planner = Planner { inputs, memory, wanted: Wanted::default(), gaps: Shortlist::new(room) };
+    let mut planner = Planner { inputs, store, wanted: Wanted::default(), gaps: Shortlist::new(room) };
     if let Some(cycle) = &inputs.snapshot.kafka {
         planner.logs(cycle);
         Storage::ALL.iter().for_each(|storage| planner.commits(*storage));
@@ -32,24 +37,15 @@ pub fn wanted(inputs: Inputs<'_>, memory: &Memory) -> Wanted {
     Wanted { unread: planner.gaps.into_best().collect(), ..planner.wanted }
 }
 
-pub fn remember_refusals(inputs: Inputs<'_>, memory: &mut Memory) {
-    memory.fetch_denied.retain(|_, at| inputs.now - *at < RETRY_DENIED_AFTER);
+pub fn remember_refusals(inputs: Inputs<'_>, store: &mut Store) {
+    store.fetch_denied.retain(|_, at| inputs.now - *at < RETRY_DENIED_AFTER);
     let refused = inputs.findings.unread.iter().filter(|(_, answer)| **answer == Err(Unknown::Denied));
-    memory.fetch_denied.extend(refused.map(|((at, _), _)| (at.topic.clone(), inputs.now)));
-}
-
-/// Where looking for the first unread record goes on, unless it has been found.
-pub fn unchecked_from(known: &CommitMemory) -> Option<Offset> {
-    match known.unread {
-        None => Some(known.commit.offset),
-        Some(Unread::NothingBefore(offset)) => Some(offset),
-        Some(Unread::RecordAt(_)) => None,
-    }
+    store.fetch_denied.extend(refused.map(|((at, _), _)| (at.topic.clone(), inputs.now)));
 }
 
 struct Planner<'a> {
     inputs: Inputs<'a>,
-    memory: &'a Memory,
+    store: &'a Store,
     wanted: Wanted,
     /// The shorter the gap, the likelier that it holds only markers.
     gaps: Shortlist<i64, (TopicPartition, Offset)>,
@@ -58,7 +54,7 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn logs(&mut self, cycle: &Cycle) {
         for (name, topic) in &cycle.topics {
-            let Some(known) = self.memory.logs.get(name).filter(|known| !logs::has_another_id(known, topic))
+            let Some(known) = self.store.topics.get(name).filter(|known| !logs::has_another_id(known, topic))
             else {
                 continue;
             };
@@ -78,26 +74,26 @@ impl Planner<'_> {
         let Inputs { snapshot, ledger, findings, now, .. } = self.inputs;
         let Some(cycle) = snapshot.cycle(storage) else { return };
         for (name, group) in &cycle.groups {
-            let remembered = self.memory.groups.get(&GroupKey { name: name.clone(), storage });
+            let remembered = self.store.groups.get(&GroupKey { name: name.clone(), storage });
             let tailed = group.coordinator.and(ledger).and_then(|ledger| Tailed::find(ledger, cycle, name));
             for (topic, commits) in group.commits.iter().flatten() {
                 let Some(partitions) = cycle.topics.get(topic).map(|topic| &topic.partitions) else {
                     continue;
                 };
                 let (logs, position) =
-                    (self.memory.logs.get(topic), remembered.and_then(|group| group.topics.get(topic)));
+                    (self.store.topics.get(topic), remembered.and_then(|group| group.positions.get(topic)));
                 for commit in commits {
                     let Some(partition) = partitions.get(commit.partition.index()) else { continue };
                     let before = position.and_then(|position| position.commit(commit.partition));
                     let known = carry_over(before, commit, None, now);
-                    if logs.is_some_and(|logs| logs.replaced(&known)) {
+                    if known.is_stale {
                         continue;
                     }
                     let log = logs.and_then(|logs| logs.partitions.get(commit.partition.index()));
                     let committed_at = || tailed?.commit_time(topic, commit);
-                    let verdict =
-                        Evidence { topic, partition, log, findings }.judge(&known, before, committed_at);
-                    self.commit(topic, partition, &known, verdict);
+                    let ruling =
+                        EpochCheck { topic, partition, log, findings }.judge(&known, before, committed_at);
+                    self.commit(topic, partition, &known, ruling);
                     // A consumer that moves has records, and asking about those would never end. A last
                     // offset that has waited since the previous poll is the exception: it would pass for a marker.
                     let is_last_and_old = log.and_then(|log| log.last).is_some_and(|last| {
@@ -111,13 +107,13 @@ impl Planner<'_> {
         }
     }
 
-    fn commit(&mut self, topic: &TopicName, partition: &Partition, known: &CommitMemory, verdict: Verdict) {
+    fn commit(&mut self, topic: &TopicName, partition: &Partition, known: &CommitRow, ruling: Ruling) {
         let at = || TopicPartition::new(topic, known.commit.partition);
-        match verdict {
-            Verdict::Is(_) => {}
-            Verdict::NeedsEpochEnd(epoch) => _ = self.wanted.epoch_ends.insert((at(), epoch)),
-            Verdict::NeedsConfirmation => self.confirm(at()),
-            Verdict::NeedsRecord(probe) => {
+        match ruling {
+            Ruling::Is(_) => {}
+            Ruling::NeedsEpochEnd(epoch) => _ = self.wanted.epoch_ends.insert((at(), epoch)),
+            Ruling::NeedsConfirmation => self.confirm(at()),
+            Ruling::NeedsRecord(probe) => {
                 if self.wanted.records.len() + self.inputs.findings.records.len()
                     < self.inputs.settings.max_lookups
                 {
@@ -133,17 +129,19 @@ impl Planner<'_> {
         }
     }
 
-    fn markers(&mut self, topic: &TopicName, partition: &Partition, known: &CommitMemory) {
+    fn markers(&mut self, topic: &TopicName, partition: &Partition, known: &CommitRow) {
         let (Some(from), Ok(start), Ok(end)) =
-            (unchecked_from(known), partition.start, partition.readable_end())
+            (range::unchecked_from(known), partition.start, partition.readable_end())
         else {
             return;
         };
         let gap = end.past(from);
+        let longest =
+            if matches!(known.ahead, Ahead::OneBefore(_)) { MAX_TRAILING_MARKERS } else { MAX_MARKER_GAP };
         if self.inputs.settings.check_markers
             && from >= start
-            && (1..=MAX_MARKER_GAP).contains(&gap)
-            && !self.memory.fetch_denied.contains_key(topic)
+            && (1..=longest).contains(&gap)
+            && !self.store.fetch_denied.contains_key(topic)
         {
             let place = (TopicPartition::new(topic, known.commit.partition), from);
             if !self.inputs.findings.unread.contains_key(&place) {

@@ -1,29 +1,40 @@
-//! Follows each group from poll to poll: its commits, their deadlines, its progress and incidents.
+//! Follows each group from poll to poll: its positions, its progress and its incidents.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::detect::Detector;
-use super::divergence::{Evidence, Verdict};
-use super::expiry::{Expirer, Tailed, unless_outlived};
-use super::follow_up::unchecked_from;
-use super::progress::Activity;
-use super::{Inputs, incidents, range};
-use crate::domain::expiry::{Expiry, Rule};
+use super::activity::Activity;
+use super::expiry::deadline::Expirer;
+use super::expiry::tailed::Tailed;
+use super::loss::{self, scene::Scene};
+use super::positions::Follower;
+use crate::assess::inputs::Inputs;
 use crate::domain::incident::Event;
-use crate::domain::names::{GroupKey, GroupName, OFFSETS_TOPIC, Storage, TopicName, TopicPartition};
+use crate::domain::ledger::FastMap;
+use crate::domain::moves::{Author, Move};
+use crate::domain::names::{GroupKey, GroupName, OFFSETS_TOPIC, Storage, TopicName};
 use crate::domain::policy::Policy;
-use crate::domain::snapshot::{Commit, Commits, Cycle, Group, Membership, Protocol};
+use crate::domain::snapshot::{Commits, Cycle, Group, Membership, Protocol};
 use crate::domain::spelled::Spelled;
 use crate::domain::units::{BrokerId, Epoch, Span, Timestamp};
 use crate::domain::unknown::Unknown;
-use crate::store::memory::{
-    CommitMemory, Divergence, GroupIncidents, GroupMemory, Memory, Observed, PositionMemory, TopicMemory,
-};
+use crate::store::Store;
+use crate::store::commits::{GroupRow, Observed, Position};
+use crate::store::evidence::GroupEvidence;
+use crate::store::evidence::KEPT_AT_MOST;
+use crate::store::intern;
+use crate::store::partitions::TopicRow;
 
 /// Kafka's default, for brokers that do not tell theirs. It decides no deadline.
 const DEFAULT_SWEEP_INTERVAL: Span = Span::minutes(10);
+/// The moves that are kept for a group while it cannot be read.
+const MAX_MOVES_AHEAD: usize = 10_000;
 
-pub fn observe(inputs: Inputs<'_>, memory: &mut Memory, events: &mut Vec<Event>) {
+pub fn observe(
+    inputs: Inputs<'_>,
+    mut moves: FastMap<GroupName, Vec<Move>>,
+    store: &mut Store,
+    events: &mut Vec<Event>,
+) {
     let gone = Group {
         coordinator: None,
         protocol: Protocol::Assign,
@@ -32,18 +43,19 @@ pub fn observe(inputs: Inputs<'_>, memory: &mut Memory, events: &mut Vec<Event>)
     };
     for &storage in Storage::ALL {
         let Some(cycle) = inputs.snapshot.cycle(storage) else { continue };
-        let listed_at = memory.listed_at.get(&storage).copied();
+        let listed_at = store.listed_at.get(&storage).copied();
         let remembered =
-            memory.groups.keys().chain(memory.incidents.keys()).filter(|key| key.storage == storage);
+            store.groups.keys().chain(store.struck_groups()).filter(|key| key.storage == storage);
         let names: BTreeSet<GroupName> =
-            cycle.groups.keys().chain(remembered.map(|key| &key.name)).cloned().collect();
+            remembered.map(|key| &key.name).chain(cycle.groups.keys()).cloned().collect();
         for name in names {
             let key = GroupKey { name, storage };
-            let (found, known) = (cycle.groups.get(&key.name), memory.groups.remove(&key));
-            let mut incidents = memory.incidents.remove(&key).unwrap_or_default();
-            if !cycle.shard.has_group(&key.name) {
+            let (found, known) = (cycle.groups.get(&key.name), store.groups.remove(&key));
+            let mut evidence = store.evidence.remove(&key).unwrap_or_default();
+            if !cycle.shard.has_group(&key.name) && evidence.values().all(|one| one.incidents.is_empty()) {
                 continue;
             }
+            let moves = if storage == Storage::Kafka { moves.remove(&key.name) } else { None };
             let observer = Observer::new(
                 inputs,
                 cycle,
@@ -51,53 +63,29 @@ pub fn observe(inputs: Inputs<'_>, memory: &mut Memory, events: &mut Vec<Event>)
                 found.unwrap_or(&gone),
                 known.as_ref(),
                 listed_at,
-                &memory.logs,
+                &store.topics,
             );
-            let after = observer.observe(&mut incidents, events);
-            if found.is_some() || !after.topics.is_empty() {
-                memory.groups.insert(key.clone(), after);
+            let after = observer.observe(moves.unwrap_or_default(), &mut evidence, events);
+            // What stays unreadable is forgotten when its incidents would be.
+            let is_recent = after.assessed_at.is_none_or(|at| inputs.now - at < KEPT_AT_MOST);
+            if (found.is_some() || !after.positions.is_empty()) && is_recent {
+                store.groups.insert(key.clone(), after);
             }
-            if !incidents.is_empty() {
-                memory.incidents.insert(key, incidents);
+            if !evidence.is_empty() {
+                store.evidence.insert(key, evidence);
             }
         }
         if cycle.has_every_group {
-            memory.listed_at.insert(storage, cycle.started);
+            store.listed_at.insert(storage, cycle.started);
         }
-    }
-}
-
-/// What still holds of `before` for `commit`. If it has moved, it did so after `unchanged_at`.
-pub fn carry_over(
-    before: Option<&CommitMemory>,
-    commit: &Commit,
-    unchanged_at: Option<Timestamp>,
-    now: Timestamp,
-) -> CommitMemory {
-    let mut known = match before {
-        Some(before) if before.commit.offset == commit.offset => CommitMemory { commit: *commit, ..*before },
-        _ => CommitMemory::new(*commit, unchanged_at.map_or(Observed::Before(now), Observed::After), now),
-    };
-    if before.is_some_and(|before| {
-        before.divergence == Divergence::StaleEpoch && before.commit.epoch == commit.epoch
-    }) {
-        known.divergence = Divergence::StaleEpoch;
-    }
-    known
-}
-
-impl TopicMemory {
-    /// Whether the commit was made on an earlier topic of this name.
-    pub(super) fn replaced(&self, known: &CommitMemory) -> bool {
-        self.recreated_at.is_some_and(|at| known.first_seen <= at)
     }
 }
 
 struct Observer<'a> {
     inputs: Inputs<'a>,
     key: &'a GroupKey,
-    logs: &'a BTreeMap<TopicName, TopicMemory>,
-    known: Option<&'a GroupMemory>,
+    logs: &'a BTreeMap<TopicName, TopicRow>,
+    known: Option<&'a GroupRow>,
     /// A commit that we have not seen before was made after this time.
     unseen_until: Option<Timestamp>,
     sweep_interval: Span,
@@ -111,9 +99,9 @@ impl<'a> Observer<'a> {
         cycle: &'a Cycle,
         key: &'a GroupKey,
         group: &'a Group,
-        known: Option<&'a GroupMemory>,
+        known: Option<&'a GroupRow>,
         listed_at: Option<Timestamp>,
-        logs: &'a BTreeMap<TopicName, TopicMemory>,
+        logs: &'a BTreeMap<TopicName, TopicRow>,
     ) -> Self {
         let config =
             group.coordinator.ok_or(Unknown::NoCoordinator).and_then(|id| inputs.snapshot.configs.broker(id));
@@ -153,57 +141,74 @@ impl<'a> Observer<'a> {
         }
     }
 
-    fn observe(&self, incidents: &mut GroupIncidents, events: &mut Vec<Event>) -> GroupMemory {
+    fn observe(&self, moves: Vec<Move>, evidence: &mut GroupEvidence, events: &mut Vec<Event>) -> GroupRow {
         let Expirer { group, cycle, active, retention, tailed, .. } = self.expirer;
         let coordinator = self.coordinator().or(self.known.and_then(|known| known.coordinator));
         let commits = match &group.commits {
             Ok(commits) if !self.is_unsettled(commits, coordinator) => commits,
-            Ok(_) => return GroupMemory { coordinator, ..self.unread() },
-            Err(_) => return self.unread(),
+            Ok(_) => return GroupRow { coordinator, ..self.unread(moves) },
+            Err(_) => return self.unread(moves),
         };
-        let mut activity = Activity::new(group, self.known, active, self.stall_after, self.inputs);
+        let has_advanced =
+            self.has_advanced(commits) && moves.iter().all(|one| one.step.author != Author::Outsider);
+        let mut activity =
+            Activity::new(&self.expirer, self.known, has_advanced, self.stall_after, self.inputs);
         if self.known.is_some_and(|known| known.coordinator != coordinator) {
             activity.disturbed_at = Some(self.inputs.now);
         }
-        let mut topics = self.positions(commits, &activity);
-
-        let remembered = self.known.iter().flat_map(|known| known.topics.keys());
-        let names: BTreeSet<TopicName> =
-            topics.keys().chain(remembered).chain(incidents.keys()).cloned().collect();
-        for topic in names {
-            let mut of_topic = incidents.remove(&topic).unwrap_or_default();
-            let detector = Detector::new(
-                self.inputs,
-                cycle,
-                (self.key, &topic),
-                self.known,
-                &activity,
-                self.logs.get(&topic),
-            );
-            let found = detector.detect(topics.get_mut(&topic), &of_topic, events);
-            incidents::update(&mut of_topic, found, &detector, topics.get(&topic), events);
-            if !of_topic.is_empty() {
-                incidents.insert(topic, of_topic);
-            }
-        }
-        GroupMemory {
+        let (positions, moves_ahead) = self.positions(commits, &activity, &moves, evidence, events);
+        let commits_seen = tailed.map(|tailed| tailed.group.commits_seen);
+        GroupRow {
             read_at: Some(cycle.started),
             assessed_at: Some(self.inputs.now),
+            read_through: cycle.offsets_log_end(&self.key.name),
             coordinator,
             retention: retention.ok().flatten(),
             active,
             running_since: activity.running_since,
+            rhythm: activity.rhythm,
+            is_at_rest: activity.is_at_rest(),
             members: group.membership.as_ref().ok().map(|found| found.members),
             disturbed_at: activity.disturbed_at,
-            commits_seen: tailed.map(|tailed| tailed.group.commits_seen),
-            topics,
+            commits_seen,
+            commit_rate: commits_seen.and_then(|seen| self.commit_rate(seen)),
+            moves_ahead,
+            positions,
         }
     }
 
     /// What is left of a group whose commits could not be had.
-    fn unread(&self) -> GroupMemory {
-        let known = self.known.cloned().unwrap_or_default();
-        GroupMemory { active: self.expirer.active, disturbed_at: Some(self.inputs.now), ..known }
+    fn unread(&self, moves: Vec<Move>) -> GroupRow {
+        let mut known = self.known.cloned().unwrap_or_default();
+        let is_new = |one: &Move| Some(one.place) >= known.read_through;
+        let moves: Vec<Move> = moves.into_iter().filter(is_new).collect();
+        known.moves_ahead.extend(moves);
+        known.moves_ahead.truncate(MAX_MOVES_AHEAD);
+        GroupRow { active: self.expirer.active, disturbed_at: Some(self.inputs.now), ..known }
+    }
+
+    fn has_advanced(&self, commits: &Commits) -> bool {
+        commits.iter().any(|(topic, commits)| {
+            let Some(position) = self.known.and_then(|known| known.positions.get(topic)) else {
+                return false;
+            };
+            commits.iter().any(|commit| {
+                position.commit(commit.partition).is_some_and(|before| before.commit.offset < commit.offset)
+            })
+        })
+    }
+
+    fn commit_rate(&self, seen: u64) -> Option<f64> {
+        let known = self.known?;
+        let took = Some(self.inputs.now - known.assessed_at?).filter(|took| *took > Span::ZERO)?;
+        Some(
+            took.smooth(known.commit_rate, seen.checked_sub(known.commits_seen?)? as f64 / took.as_seconds()),
+        )
+    }
+
+    /// Whether the broker would leave the topic's commits out of its answer.
+    fn is_hidden(&self, topic: &str) -> bool {
+        self.inputs.snapshot.kafka.as_ref().is_some_and(|cycle| cycle.why_hidden(topic).is_some())
     }
 
     fn coordinator(&self) -> Option<(BrokerId, Option<Epoch>)> {
@@ -220,7 +225,7 @@ impl<'a> Observer<'a> {
         let Some(known) = self.known.filter(|known| known.coordinator != coordinator) else {
             return false;
         };
-        known.topics.iter().any(|(topic, position)| {
+        known.positions.iter().filter(|(topic, _)| !self.is_hidden(topic)).any(|(topic, position)| {
             let now = commits.get(topic).map_or(&[][..], Vec::as_slice);
             position.commits.iter().any(|before| {
                 let found = now.binary_search_by_key(&before.commit.partition, |commit| commit.partition);
@@ -229,119 +234,69 @@ impl<'a> Observer<'a> {
         })
     }
 
-    /// Every topic that has a commit, and every one that members read without having one yet.
-    fn positions(&self, commits: &Commits, activity: &Activity) -> BTreeMap<TopicName, PositionMemory> {
-        let Expirer { group, cycle, tailed, .. } = self.expirer;
+    /// Every topic that has a commit, and every one that members read without having one yet. Also
+    /// gives the moves that were made after the commits were read.
+    fn positions(
+        &self,
+        commits: &Commits,
+        activity: &Activity,
+        moves: &[Move],
+        evidence: &mut GroupEvidence,
+        events: &mut Vec<Event>,
+    ) -> (BTreeMap<TopicName, Position>, Vec<Move>) {
+        let Self { inputs, key, known, unseen_until, sweep_interval, ref expirer, .. } = *self;
+        let Expirer { group, cycle, .. } = *expirer;
+        let recorded = expirer.recorded_subscription();
+        let follower = Follower { inputs, expirer, activity, known, unseen_until, sweep_interval, recorded };
         let read = group
             .membership
             .iter()
             .flat_map(|found| found.subscribed.iter().flatten().chain(found.owners.keys()));
         let watched = |topic: &&TopicName| cycle.topics.get(*topic).is_some_and(|topic| topic.selected);
-        let topics: BTreeSet<&TopicName> = commits.keys().chain(read.filter(watched)).collect();
-        let recorded = self.expirer.recorded_subscription();
-        let position = |topic: &TopicName| {
-            let before = self.known.and_then(|group| group.topics.get(topic));
-            let commits = commits.get(topic).map_or(&[][..], Vec::as_slice);
-            let rule = self.expirer.rule(topic, recorded.as_ref());
-            let expiring_since = before.and_then(|before| before.expiring_since).unwrap_or(cycle.finished);
-            let commit_time = |commit| {
-                tailed
-                    .filter(|tailed| tailed.is_current)?
-                    .record(topic, commit, cycle)
-                    .map(|record| record.committed_at)
+        let present: BTreeSet<&TopicName> = commits.keys().chain(read.filter(watched)).collect();
+        let remembered = known.iter().flat_map(|known| known.positions.keys()).chain(evidence.keys());
+        let topics: BTreeSet<TopicName> = present
+            .iter()
+            .copied()
+            .chain(remembered)
+            .map(|topic| intern(self.logs, topic))
+            .cloned()
+            .collect();
+        let mut trails = loss::trail::sort(known, moves, inputs.history_from);
+        let (mut positions, mut ahead) = (BTreeMap::new(), Vec::new());
+        for topic in topics {
+            let (logs, before) = (self.logs.get(&topic), known.and_then(|known| known.positions.get(&topic)));
+            if self.is_hidden(&topic) && !commits.contains_key(&topic) {
+                let last_read = logs.and_then(|logs| logs.partitions.first()?.last);
+                let is_recent = last_read.is_some_and(|last| inputs.now - last.at < KEPT_AT_MOST);
+                positions.extend(before.filter(|_| is_recent).map(|before| (topic, before.clone())));
+                continue;
+            }
+            let commits = commits.get(&topic).map_or(&[][..], Vec::as_slice);
+            let mut position = present.contains(&topic).then(|| follower.position(&topic, commits, logs));
+            let mut of_topic = evidence.remove(&topic).unwrap_or_default();
+            let partitions = cycle.topics.get(&topic).map_or(&[][..], |topic| &topic.partitions);
+            let scene = Scene {
+                inputs,
+                key,
+                topic: &topic,
+                activity,
+                expirer,
+                group: known,
+                before,
+                logs,
+                partitions,
             };
-            let mut position = PositionMemory {
-                commits: self.follow(topic, commits, before),
-                expiring_since: (rule != Some(Rule::None)).then_some(expiring_since),
-                unsubscribed: match &group.membership {
-                    Ok(Membership { members: 0, .. }) => false,
-                    Ok(Membership { subscribed: Some(topics), .. }) => !topics.contains(topic),
-                    // A rebalancing group shows no subscriptions.
-                    _ => before.is_some_and(|before| before.unsubscribed),
-                },
-                last_commit: commits
-                    .iter()
-                    .map(commit_time)
-                    .try_fold(None, |newest, at| Some(newest.max(Some(at?))))
-                    .flatten(),
-                doubtful_rewinds: Vec::new(),
-                trend: before.map(|before| before.trend.clone()).unwrap_or_default(),
-                progress: None,
-            };
-            position
-                .commits
-                .iter_mut()
-                .for_each(|known| self.set_deadlines(known, topic, rule, expiring_since));
-            position.progress =
-                cycle.topics.get(topic).and_then(|topic| activity.progress(&mut position, topic));
-            (topic.clone(), position)
-        };
-        topics.into_iter().map(position).collect()
-    }
-
-    /// Carries each commit's memory over, and adds this poll's findings about its place in the log.
-    fn follow(
-        &self,
-        topic: &TopicName,
-        commits: &[Commit],
-        position: Option<&PositionMemory>,
-    ) -> Vec<CommitMemory> {
-        let Inputs { findings, now, .. } = self.inputs;
-        let (partitions, logs) =
-            (self.expirer.cycle.topics.get(topic).map(|topic| &topic.partitions), self.logs.get(topic));
-        let follow = |commit: &Commit| {
-            let before = position.and_then(|position| position.commit(commit.partition));
-            let unchanged_at =
-                if before.is_some() { self.known.and_then(|group| group.read_at) } else { self.unseen_until };
-            let mut known = carry_over(before, commit, unchanged_at, now);
-            let Some(partition) = partitions.and_then(|all| all.get(commit.partition.index())) else {
-                return known;
-            };
-            let log = logs.and_then(|logs| logs.partitions.get(commit.partition.index()));
-            if logs.is_some_and(|logs| logs.replaced(&known)) {
-                (known.unread, known.divergence) = (None, Divergence::None);
-            } else if let Verdict::Is(divergence) =
-                (Evidence { topic, partition, log, findings })
-                    .judge(&known, before, || self.expirer.tailed?.commit_time(topic, commit))
-            {
-                known.divergence = divergence;
+            let trails = trails.remove(&topic).unwrap_or_default();
+            loss::follow(&scene, position.as_mut(), trails, &mut of_topic, &mut ahead, events);
+            if let Some((position, found)) = position.as_mut().zip(cycle.topics.get(&topic)) {
+                let waiting = of_topic.uncommitted().filter(|_| activity.is_at_rest());
+                position.progress =
+                    activity.progress(position, found, waiting.map(|(_, vacancy)| vacancy.since).min());
             }
-            if log.is_some_and(|log| log.cut_since(self.known.and_then(|group| group.assessed_at)).is_some())
-            {
-                known.unread = None;
-            }
-            if let Some(from) = unchecked_from(&known).filter(|_| !findings.unread.is_empty())
-                && let Some(Ok(unread)) =
-                    findings.unread.get(&(TopicPartition::new(topic, commit.partition), from))
-            {
-                known.unread = Some(*unread);
-            }
-            if let Some(is_behind) = range::is_behind(&known, partition) {
-                known.behind_since = is_behind.then(|| known.behind_since.unwrap_or(now));
-            }
-            known
-        };
-        commits.iter().map(follow).collect()
-    }
-
-    fn set_deadlines(
-        &self,
-        known: &mut CommitMemory,
-        topic: &str,
-        rule: Option<Rule>,
-        expiring_since: Timestamp,
-    ) {
-        known.expiry = match rule {
-            Some(rule) => self.expirer.deadline(rule, topic, &known.commit, known.moved),
-            None => known.expiry.last_known(),
-        };
-        if !self.expirer.tailed.is_some_and(|tailed| tailed.is_current) {
-            known.expiry =
-                unless_outlived(known.expiry, expiring_since, self.sweep_interval, self.inputs.now);
+            evidence.extend((!of_topic.is_empty()).then(|| (topic.clone(), of_topic)));
+            positions.extend(position.map(|position| (topic, position)));
         }
-        known.if_stopped = match rule {
-            Some(_) => self.expirer.if_stopped(known.expiry, topic, &known.commit, known.moved),
-            None => Expiry::unknown(Rule::None),
-        };
+        (positions, ahead)
     }
 }

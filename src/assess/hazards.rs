@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::assess::hazard::HazardCheck::*;
-use crate::assess::hazard::{Hazard, HazardCheck, Subject};
 use crate::domain::configs::{Configs, TopicConfig};
+use crate::domain::hazard::HazardCheck::*;
+use crate::domain::hazard::{Hazard, HazardCheck, Site};
 use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::snapshot::{Cycle, Topic};
 use crate::domain::units::Span;
@@ -18,8 +18,12 @@ const BYTES_PER_LIVE_COMMIT: i64 = 2048;
 /// `by_hand` stands in where a broker does not tell its offset retention.
 pub fn find(cycle: &Cycle, configs: &Configs, by_hand: Option<Span>) -> Vec<Hazard> {
     let mut found = BTreeSet::new();
-    let mut note = |check: HazardCheck, holds: bool, subject: Subject| {
-        found.extend(holds.then_some(Hazard { check, subject }))
+    let mut note = |check: HazardCheck, holds: bool, site: Site| {
+        let keeps_all =
+            |topic: &str| configs.topic(topic).is_ok_and(|config| config.retention_time == Ok(None));
+        let is_unbounded =
+            check == OffsetsExpireBeforeRecords && matches!(&site, Site::Topic(topic) if keeps_all(topic));
+        found.extend(holds.then_some(Hazard { check, site, is_unbounded }))
     };
 
     let offsets_retention =
@@ -29,13 +33,9 @@ pub fn find(cycle: &Cycle, configs: &Configs, by_hand: Option<Span>) -> Vec<Haza
         note(
             OffsetsRetentionDiffers,
             offsets_retention(id).is_some_and(|own| Some(own) < longest),
-            Subject::Broker(id),
+            Site::Broker(id),
         );
-        note(
-            LogCleanerDisabled,
-            configs.broker(id).is_ok_and(|config| config.cleaner_off),
-            Subject::Broker(id),
-        );
+        note(LogCleanerDisabled, configs.broker(id).is_ok_and(|config| config.cleaner_off), Site::Broker(id));
     }
     for (_, group) in cycle.groups_of_all_shards() {
         let kept = |id| configs.broker(id).and_then(|config| config.offsets_retention).unwrap_or(by_hand);
@@ -43,11 +43,11 @@ pub fn find(cycle: &Cycle, configs: &Configs, by_hand: Option<Span>) -> Vec<Haza
         for (topic, _) in group.commits.iter().flatten() {
             let outlives = |retention: Option<Span>| retention.is_none_or(|retention| retention > kept);
             let records = configs.topic(topic).and_then(|config| config.retention_time);
-            note(OffsetsExpireBeforeRecords, records.is_ok_and(outlives), Subject::Topic(topic.clone()));
+            note(OffsetsExpireBeforeRecords, records.is_ok_and(outlives), Site::Topic(topic.clone()));
         }
     }
     for (name, topic) in &cycle.topics {
-        let mut note = |check, holds| note(check, holds, Subject::Topic(name.clone()));
+        let mut note = |check, holds| note(check, holds, Site::Topic(name.clone()));
         // Old brokers leave dead replicas out, so the longest list is the replication factor.
         let replicas = topic.partitions.iter().map(|partition| partition.replicas.len()).max().unwrap_or(0);
         let is_offsets_topic = &**name == OFFSETS_TOPIC;

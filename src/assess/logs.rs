@@ -1,17 +1,21 @@
 //! Follows each log from poll to poll: its growth, its replicas, and whether it was cut or replaced.
 
-use super::Inputs;
+use crate::assess::inputs::Inputs;
+use crate::domain::configs::TopicConfig;
+use crate::domain::incident::Proof;
 use crate::domain::incident::{Cut, Event, LogIncident, LogIncidentKind};
 use crate::domain::names::{TopicName, TopicPartition};
 use crate::domain::snapshot::{Cycle, Partition, Snapshot, Topic};
 use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Span, Timestamp};
+use crate::domain::unknown::Known;
 use crate::domain::unknown::Unknown;
 use crate::domain::wanted::Findings;
-use crate::store::memory::{LogMemory, LogSample, Memory, TopicMemory};
+use crate::store::Store;
+use crate::store::partitions::Deleter;
+use crate::store::partitions::{LogSample, PartitionRow, TopicRow};
 use crate::store::time_index::{Arrival, TimeIndex};
 
-/// The write rate follows a change within about this time.
-const RATE_SMOOTHING: Span = Span::minutes(5);
+const INCIDENT_LIFETIME: Span = Span::hours(24);
 /// A deleted topic is remembered this long, to know it if it comes back.
 const MISSING_LIFETIME: Span = Span::hours(1);
 
@@ -51,53 +55,59 @@ pub fn change(
     }
     match (findings.confirmed_ends.get(&at), epoch_end) {
         (None, _) => Change::NeedsConfirmation,
-        (Some(Ok(_)), Some(offset)) => Change::Cut(Cut { offset, is_exact: true }),
+        (Some(Ok(_)), Some(offset)) => Change::Cut(Cut { offset, proof: Proof::Epoch }),
         (Some(&Ok(log_end)), None) if log_end < last.end => {
-            Change::Cut(Cut { offset: end.min(log_end), is_exact: false })
+            Change::Cut(Cut { offset: end.min(log_end), proof: Proof::End })
         }
         // Before 2.2, a new leader's high watermark lags until its followers have fetched.
         (Some(_), _) => Change::Doubtful,
     }
 }
 
-pub fn has_another_id(known: &TopicMemory, topic: &Topic) -> bool {
+pub fn has_another_id(known: &TopicRow, topic: &Topic) -> bool {
     known.id.zip(topic.id).is_some_and(|(old, new)| old != new)
 }
 
-pub fn observe(inputs: Inputs<'_>, memory: &mut Memory, events: &mut Vec<Event>) {
+pub fn observe(inputs: Inputs<'_>, store: &mut Store, events: &mut Vec<Event>) {
     let Inputs { snapshot, findings, now, .. } = inputs;
+    for log in store.topics.values_mut().flat_map(|topic| &mut topic.partitions) {
+        log.incidents.retain(|incident| now - incident.at < INCIDENT_LIFETIME);
+    }
     // A ZooKeeper-mode broker that has just started tells of no topics, which does not delete them.
     let Some(cycle) = snapshot.kafka.as_ref().filter(|cycle| !cycle.topics.is_empty()) else {
-        return observe_outage(snapshot, memory);
+        return observe_outage(snapshot, store);
     };
-    memory.logs.retain(|name, known| {
-        cycle.topics.contains_key(name) || now - *known.missing_since.get_or_insert(now) < MISSING_LIFETIME
+    store.topics.retain(|name, known| {
+        cycle.topics.contains_key(name)
+            || cycle.hidden.contains_key(name)
+            || now - *known.missing_since.get_or_insert(now) < MISSING_LIFETIME
     });
     for (name, topic) in &cycle.topics {
-        let known = memory.logs.entry(name.clone()).or_default();
-        let mut note = |log: &mut LogMemory, id, kind, offsets| {
+        let known = store.topics.entry(name.clone()).or_default();
+        let mut note = |log: &mut PartitionRow, id, kind, offsets| {
             let incident = LogIncident { kind, at: now, offsets };
             log.incidents.retain(|old| old.kind != kind);
             log.incidents.push(incident);
             events.push(Event::Log(TopicPartition::new(name, id), incident));
         };
         if is_recreated(known, name, topic, findings) {
-            let old =
-                std::mem::replace(known, TopicMemory { recreated_at: Some(now), ..TopicMemory::default() });
-            known.partitions.resize_with(topic.partitions.len(), LogMemory::default);
+            let old = std::mem::replace(known, TopicRow { recreated_at: Some(now), ..TopicRow::default() });
+            known.partitions.resize_with(topic.partitions.len(), PartitionRow::default);
             for (index, (log, old)) in known.partitions.iter_mut().zip(&old.partitions).enumerate() {
                 let held = old.last.map_or(0, |last| last.end.past(last.start));
                 note(log, PartitionId::from_index(index), LogIncidentKind::Recreated, held);
             }
         }
         known.id = topic.id.or(known.id);
-        known.partitions.resize_with(topic.partitions.len().max(known.partitions.len()), LogMemory::default);
-        let compacted = snapshot.configs.topic(name).is_ok_and(|config| config.compacted);
+        known
+            .partitions
+            .resize_with(topic.partitions.len().max(known.partitions.len()), PartitionRow::default);
+        let config = snapshot.configs.topic(name);
         let mut is_settled = true;
         for ((id, partition), log) in topic.numbered().zip(&mut known.partitions) {
             remember_replicas(log, partition, topic.degraded);
             match log.last.map_or(Change::Continued, |last| change(&last, partition, name, id, findings)) {
-                Change::Continued => advance(log, partition, cycle),
+                Change::Continued => advance(log, partition, config, cycle),
                 Change::Cut(cut) => {
                     let lost = log.last.map_or(0, |last| last.end.past(cut.offset));
                     note(log, id, LogIncidentKind::Truncated, lost);
@@ -106,23 +116,23 @@ pub fn observe(inputs: Inputs<'_>, memory: &mut Memory, events: &mut Vec<Event>)
                         note(log, id, LogIncidentKind::UncleanElection, lost);
                     }
                     (log.cut, log.last, log.index) = (Some((cut, now)), None, TimeIndex::default());
-                    advance(log, partition, cycle);
+                    advance(log, partition, config, cycle);
                 }
                 Change::Doubtful | Change::NeedsEpochEnd(_) | Change::NeedsConfirmation => {
                     (log.unbroken, is_settled) = (log.unbroken && partition.end.is_ok(), false);
                 }
             }
-            if compacted {
+            if config.is_ok_and(|config| config.compacted) {
                 log.index.forget_what_compaction_may_have_removed(cycle.started);
             }
         }
         known.missing_since.take_if(|_| is_settled);
     }
-    remember_epoch_ends(cycle, findings, memory);
+    remember_epoch_ends(cycle, findings, store);
 }
 
 /// Before 2.8 a topic has no id. There, a log that shrank without an election is a new log.
-fn is_recreated(known: &TopicMemory, name: &TopicName, topic: &Topic, findings: &Findings) -> bool {
+fn is_recreated(known: &TopicRow, name: &TopicName, topic: &Topic, findings: &Findings) -> bool {
     if known.id.is_some() && topic.id.is_some() {
         return has_another_id(known, topic);
     }
@@ -137,7 +147,7 @@ fn is_recreated(known: &TopicMemory, name: &TopicName, topic: &Topic, findings: 
     })
 }
 
-fn advance(log: &mut LogMemory, partition: &Partition, cycle: &Cycle) {
+fn advance(log: &mut PartitionRow, partition: &Partition, config: Known<TopicConfig>, cycle: &Cycle) {
     let (Ok(start), Ok(end)) = (partition.start, partition.end) else { return };
     let sample =
         LogSample { start, end, leader: partition.leader, epoch: partition.epoch, at: cycle.started };
@@ -147,6 +157,9 @@ fn advance(log: &mut LogMemory, partition: &Partition, cycle: &Cycle) {
         log.epoch_ends.clear();
     }
     let Some(last) = last else { return };
+    if start > last.start {
+        log.deleted_by = deleter(&log.index, Offset(start.0 - 1), config, cycle.finished).unwrap_or_default();
+    }
     log.index.forget_below(start);
     let elapsed = sample.at - last.at;
     if elapsed <= Span::ZERO {
@@ -157,13 +170,22 @@ fn advance(log: &mut LogMemory, partition: &Partition, cycle: &Cycle) {
         log.index.arrived(Arrival { first: last.end, end, after: last.at, before: cycle.finished });
     }
     let rate = end.past(last.end) as f64 / elapsed.as_seconds();
-    let weight = 1.0 - (-elapsed.as_seconds() / RATE_SMOOTHING.as_seconds()).exp();
-    let smoothed = log.write_rate.map_or(rate, |before| before + (rate - before) * weight);
+    let smoothed = elapsed.smooth(log.write_rate, rate);
     // Less than one offset a week is a topic at rest.
     log.write_rate = Some(if smoothed < 1e-6 { 0.0 } else { smoothed });
 }
 
-fn remember_replicas(log: &mut LogMemory, partition: &Partition, degraded: bool) {
+/// What deleted the log through `offset`.
+fn deleter(index: &TimeIndex, offset: Offset, config: Known<TopicConfig>, now: Timestamp) -> Known<Deleter> {
+    let is_old = |retention| index.written(offset).map(|written| written + retention <= now);
+    Ok(match (config?.retention_time?.map(is_old).transpose()?, config?.retention_bytes?) {
+        (Some(true), _) => Deleter::Age,
+        (_, None) => Deleter::Request,
+        (_, Some(_)) => Deleter::Unknown,
+    })
+}
+
+fn remember_replicas(log: &mut PartitionRow, partition: &Partition, degraded: bool) {
     // Old brokers leave out the replicas that are down.
     if !(degraded && partition.replicas.iter().all(|replica| log.replicas.contains(replica))) {
         log.replicas.clone_from(&partition.replicas);
@@ -172,7 +194,7 @@ fn remember_replicas(log: &mut LogMemory, partition: &Partition, degraded: bool)
 }
 
 /// The election can be seen polls before the cut that it caused, so it is latched.
-fn remember_isr(log: &mut LogMemory, isr: &Vec<BrokerId>, leader: Option<BrokerId>) {
+fn remember_isr(log: &mut PartitionRow, isr: &Vec<BrokerId>, leader: Option<BrokerId>) {
     let is_outside = |id: &BrokerId| !log.isr.is_empty() && !log.isr.contains(id);
     log.isr_replaced |=
         leader.as_ref().is_some_and(is_outside) || (!isr.is_empty() && isr.iter().all(is_outside));
@@ -181,10 +203,10 @@ fn remember_isr(log: &mut LogMemory, isr: &Vec<BrokerId>, leader: Option<BrokerI
     }
 }
 
-fn remember_epoch_ends(cycle: &Cycle, findings: &Findings, memory: &mut Memory) {
+fn remember_epoch_ends(cycle: &Cycle, findings: &Findings, store: &mut Store) {
     for ((at, epoch), end) in &findings.epoch_ends {
         let current = cycle.partition(&at.topic, at.partition).ok().and_then(|partition| partition.epoch);
-        if let (Some(log), Ok(end)) = (memory.log_mut(&at.topic, at.partition), end)
+        if let (Some(log), Ok(end)) = (store.log_mut(&at.topic, at.partition), end)
             && current.is_some()
             && log.last.is_some_and(|last| last.epoch == current)
             && log.epoch_ends.iter().all(|(known, _)| known != epoch)
@@ -195,11 +217,11 @@ fn remember_epoch_ends(cycle: &Cycle, findings: &Findings, memory: &mut Memory) 
 }
 
 /// With every broker down, ZooKeeper still knows who was last in sync.
-fn observe_outage(snapshot: &Snapshot, memory: &mut Memory) {
-    memory.logs.values_mut().flat_map(|topic| &mut topic.partitions).for_each(|log| log.unbroken = false);
+fn observe_outage(snapshot: &Snapshot, store: &mut Store) {
+    store.topics.values_mut().flat_map(|topic| &mut topic.partitions).for_each(|log| log.unbroken = false);
     for (name, stored) in &*snapshot.stored {
-        let logs = &mut memory.logs.entry(name.clone()).or_default().partitions;
-        logs.resize_with(stored.len().max(logs.len()), LogMemory::default);
+        let logs = &mut store.topics.entry(name.clone()).or_default().partitions;
+        logs.resize_with(stored.len().max(logs.len()), PartitionRow::default);
         for (log, stored) in logs.iter_mut().zip(stored) {
             // A cluster that has moved to KRaft leaves old state behind.
             if !stored.isr.is_empty() && stored.epoch >= log.last.and_then(|last| last.epoch) {
@@ -207,18 +229,5 @@ fn observe_outage(snapshot: &Snapshot, memory: &mut Memory) {
                 remember_isr(log, &stored.isr, None);
             }
         }
-    }
-}
-
-impl LogMemory {
-    /// The truncation, if it was noticed after `time`. A group with no such time is newer than any cut.
-    pub(super) fn cut_since(&self, time: Option<Timestamp>) -> Option<Cut> {
-        self.cut.filter(|(_, noticed)| time.is_some_and(|time| *noticed > time)).map(|(cut, _)| cut)
-    }
-
-    /// Where `epoch` ended, if that was asked under the partition's present epoch.
-    pub(super) fn epoch_end(&self, epoch: Epoch, partition: &Partition) -> Option<Option<Offset>> {
-        self.last.filter(|last| last.epoch == partition.epoch)?;
-        self.epoch_ends.iter().find(|(known, _)| *known == epoch).map(|(_, end)| *end)
     }
 }

@@ -7,9 +7,12 @@ use super::parse;
 use super::security::{self, secret};
 use super::values::{Environment, Values};
 use crate::domain::filter::{Filters, NameFilter};
+use crate::domain::policy::PolicyRule;
 use crate::domain::shard::Shard;
 use crate::settings::cluster::{ClusterSettings, Digest, KafkaSettings, PollSettings, ZookeeperSettings};
 use crate::settings::security::Sasl;
+use crate::verdict::kinds;
+use crate::verdict::threshold::Threshold;
 
 const CLUSTER_LABEL: &str = "kafka_cluster";
 
@@ -112,9 +115,18 @@ pub fn cluster(
         granularity: values.required(&keys::GRANULARITY, parse::choice)?,
         max_age,
         max_groups: values.required(&keys::MAX_GROUPS, parse::count)?,
-        policies: values.policies.clone(),
+        policies: values.policies.iter().cloned().chain([thresholds(values)?]).collect(),
         state_dir: values.optional(&keys::STATE_DIR, parse::text)?.map(Into::into),
     })
+}
+
+/// The entry that every group falls back on.
+fn thresholds(values: &Values) -> Built<PolicyRule> {
+    let value = |(threshold, key): (&Threshold, &Key)| {
+        Ok((threshold.key, values.required(key, |text| parse::threshold(text, threshold.unit))?))
+    };
+    let thresholds = kinds::thresholds().zip(&*keys::THRESHOLDS).map(value).collect::<Built<_>>()?;
+    Ok(PolicyRule { thresholds, ..PolicyRule::default() })
 }
 
 fn shard(values: &Values) -> Built<Shard> {

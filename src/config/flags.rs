@@ -9,7 +9,7 @@ use super::values::{Origin, Values};
 
 /// Unless `all` are to be shown, the help leaves out the many flags that few people need.
 pub fn arguments(all: bool) -> Vec<Arg> {
-    let sections = keys::SECTIONS.iter().chain([&kafka_exporter::SECTION]);
+    let sections = keys::sections().chain([kafka_exporter::SECTION]);
     let mut arguments = Vec::new();
     for (heading, keys) in sections {
         for key in keys.iter().filter(|key| key.shape != Shape::Secret) {
@@ -21,7 +21,7 @@ pub fn arguments(all: bool) -> Vec<Arg> {
                 .value_name(key.placeholder)
                 .help(help)
                 .help_heading(heading)
-                .hide(!all && (key.is_security() || *heading == kafka_exporter::SECTION.0))
+                .hide(!all && (key.is_security() || heading == kafka_exporter::SECTION.0))
                 .global(true);
             match key.shape {
                 Shape::Switch => {

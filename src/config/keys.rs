@@ -1,5 +1,10 @@
 //! Every setting. Flags, `--help`, the environment, the file and `docs/configuration.md` follow this.
 
+use std::sync::LazyLock;
+
+use crate::verdict::kinds;
+use crate::verdict::threshold::{Threshold, Unit};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     One,
@@ -47,7 +52,7 @@ macro_rules! keys {
     ($($heading:literal { $($constant:ident: $shape:ident $name:literal $placeholder:literal = $default:expr, $help:literal;)+ })+) => {
         $($(pub const $constant: Key =
             Key { name: $name, shape: Shape::$shape, placeholder: $placeholder, default: $default, help: $help };)+)+
-        pub const SECTIONS: &[(&str, &[Key])] = &[$(($heading, &[$($constant),+])),+];
+        const FIXED: &[(&str, &[Key])] = &[$(($heading, &[$($constant),+])),+];
     };
 }
 
@@ -163,8 +168,28 @@ pub const ALTERNATIVES: &[&[Key]] = &[
 /// What tells one of several clusters from another.
 pub const CLUSTER_IDENTITY: &[Key] = &[CLUSTER_NAME, KAFKA_SERVER, PROPERTIES, ZOOKEEPER_SERVER];
 
+/// One for each threshold of each kind of verdict, in their order.
+pub static THRESHOLDS: LazyLock<Vec<Key>> = LazyLock::new(|| {
+    let key = |threshold: &Threshold| Key {
+        name: threshold.key,
+        shape: Shape::One,
+        placeholder: match threshold.unit {
+            Unit::Ratio => "RATIO",
+            Unit::Seconds => "SECONDS",
+            Unit::Count => "COUNT",
+        },
+        default: Some(threshold.default.to_string().leak()),
+        help: threshold.help,
+    };
+    kinds::thresholds().map(key).collect()
+});
+
+pub fn sections() -> impl Iterator<Item = (&'static str, &'static [Key])> {
+    FIXED.iter().copied().chain([("Thresholds", THRESHOLDS.as_slice())])
+}
+
 pub fn all() -> impl Iterator<Item = &'static Key> {
-    SECTIONS.iter().flat_map(|(_heading, keys)| keys.iter())
+    sections().flat_map(|(_heading, keys)| keys.iter())
 }
 
 /// The key with this name, whether it is spelt with `-` or `_`.

@@ -9,6 +9,7 @@ use ureq::http::Uri;
 
 use crate::domain::address::Address;
 use crate::domain::spelled::Spelled;
+use crate::verdict::threshold::Unit;
 
 const LONGEST_DURATION: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
@@ -24,6 +25,10 @@ pub enum ValueError {
     NotCount(String),
     #[error("{0:?} is not a duration; write a number and a unit, such as 15s, 1m30s or 7d")]
     NotDuration(String, #[source] humantime::DurationError),
+    #[error("{0:?} is not a share; write a number from 0 to 1, such as 0.25")]
+    NotRatio(String),
+    #[error("{0:?} is not a number of 0 or more; write it like 1000")]
+    NotNumber(String),
     #[error("{0:?} is too short; the least is 100ms")]
     TooShort(String),
     #[error("{0:?} is too long; the most is 100 years")]
@@ -84,6 +89,15 @@ pub fn duration(value: &str) -> Result<Duration, ValueError> {
         Ok(duration) if duration > LONGEST_DURATION => Err(ValueError::TooLong(value.into())),
         Ok(duration) => Ok(duration),
         Err(error) => Err(ValueError::NotDuration(value.into(), error)),
+    }
+}
+
+pub fn threshold(value: &str, unit: Unit) -> Result<f64, ValueError> {
+    let number = value.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+    match unit {
+        Unit::Ratio => number.filter(|share| *share <= 1.0).ok_or_else(|| ValueError::NotRatio(value.into())),
+        Unit::Seconds => number.map_or_else(|| duration(value).map(|time| time.as_secs_f64()), Ok),
+        Unit::Count => number.ok_or_else(|| ValueError::NotNumber(value.into())),
     }
 }
 

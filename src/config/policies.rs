@@ -1,13 +1,17 @@
 //! The `[[groups]]` entries of the config file.
 
+use std::collections::BTreeMap;
+
 use config::{Value, ValueKind};
 
 use super::error::ConfigError;
 use super::parse::{self, ValueError};
+use crate::domain::policy::Limits;
 use crate::domain::policy::PolicyRule;
+use crate::verdict::kinds;
 
 pub const KEY: &str = "groups";
-const FIELDS: &str = "match, page, team and stall_after";
+const FIELDS: &str = "match, page, team, stall_after and thresholds";
 
 #[derive(Debug, thiserror::Error)]
 pub enum PolicyError {
@@ -17,6 +21,10 @@ pub enum PolicyError {
     NotTable,
     #[error("there is no such field; there are {FIELDS}")]
     UnknownField,
+    #[error("it must be a table, such as {{expiry_page_ratio = 0.3}}")]
+    NotThresholds,
+    #[error("there is no such threshold; see --help for their names")]
+    UnknownThreshold,
     #[error("it takes one value")]
     NotOneValue,
     #[error(transparent)]
@@ -42,6 +50,9 @@ fn rule(entry: Value) -> Result<PolicyRule, PolicyError> {
     let mut rule = PolicyRule::default();
     for (field, value) in entry.into_table().map_err(|_| PolicyError::NotTable)? {
         let set = |rule: &mut PolicyRule| {
+            if field == "thresholds" {
+                return thresholds(value).map(|limits| rule.thresholds = limits);
+            }
             let text = value.into_string().map_err(|_| PolicyError::NotOneValue)?;
             match field.as_str() {
                 "match" => rule.pattern = Some(parse::pattern(&text, "an earlier entry")?),
@@ -55,6 +66,25 @@ fn rule(entry: Value) -> Result<PolicyRule, PolicyError> {
         set(&mut rule).map_err(|problem| ConfigError::at(field.escape_debug().to_string(), problem))?;
     }
     Ok(rule)
+}
+
+fn thresholds(table: Value) -> Result<Limits, PolicyError> {
+    let limit = |name: &str, value: Value| {
+        let key = format!("thresholds.{}", name.replace('_', "-"));
+        let threshold = kinds::thresholds()
+            .find(|threshold| threshold.key == key)
+            .ok_or(PolicyError::UnknownThreshold)?;
+        let text = value.into_string().map_err(|_| PolicyError::NotOneValue)?;
+        Ok::<_, PolicyError>((threshold.key, parse::threshold(&text, threshold.unit)?))
+    };
+    // In the order of their names, so that equal settings compare equal at a reload.
+    let entries: BTreeMap<String, Value> =
+        table.into_table().map_err(|_| PolicyError::NotThresholds)?.into_iter().collect();
+    let named = |(name, value): (String, Value)| {
+        limit(&name, value)
+            .map_err(|problem| ConfigError::at(name.escape_debug().to_string(), problem).into())
+    };
+    entries.into_iter().map(named).collect()
 }
 
 #[cfg(test)]
@@ -74,11 +104,21 @@ mod tests {
         let rules = rules("groups = [{match = '^pay', team = 'money'}, {match = 'old$', page = false}, {team = 'kafka', stall_after = '1h'}]").unwrap();
         assert_eq!(
             Policy::of("pay-old", &rules),
-            Policy { page: false, team: Some("money".into()), stall_after: Span::hours(1) }
+            Policy {
+                page: false,
+                team: Some("money".into()),
+                stall_after: Span::hours(1),
+                thresholds: Vec::new()
+            }
         );
         assert_eq!(
             Policy::of("other", &rules),
-            Policy { page: true, team: Some("kafka".into()), stall_after: Span::hours(1) }
+            Policy {
+                page: true,
+                team: Some("kafka".into()),
+                stall_after: Span::hours(1),
+                thresholds: Vec::new()
+            }
         );
     }
 
@@ -89,6 +129,26 @@ mod tests {
             assert!(Policy::of(name, &rules("groups = [{page = true}]").unwrap()).page);
         }
         assert!(Policy::of("console-consumer-service", &[]).page);
+    }
+
+    #[test]
+    fn a_threshold_takes_a_number_or_a_duration_and_refuses_what_is_neither() {
+        let of = |entry: &str| {
+            let rules = rules(&format!("groups = [{{thresholds = {{{entry}}}}}]"));
+            rules.map(|rules| rules[0].thresholds[0].1).map_err(|error| error.to_string())
+        };
+        assert_eq!(of("expiry_page_seconds = '1d'"), Ok(86_400.0));
+        assert_eq!(of("rewind-page-seconds = 0"), Ok(0.0));
+        assert_eq!(of("expiry_page_ratio = 0.3"), Ok(0.3));
+        for (entry, cause) in [
+            ("expiry_page_ratio = 25", "is not a share"),
+            ("expiry_page_ratio = '0,3'", "is not a share"),
+            ("commit_storm_rate = nan", "is not a number"),
+            ("rewind_page_seconds = -1", "is not a duration"),
+            ("expiry_ratio = 0.3", "expiry_ratio: there is no such threshold"),
+        ] {
+            assert!(of(entry).unwrap_err().contains(cause), "{entry}");
+        }
     }
 
     #[test]

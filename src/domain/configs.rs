@@ -30,6 +30,8 @@ pub struct TopicConfig {
     /// Per partition; `None` likewise.
     pub retention_bytes: Known<Option<i64>>,
     pub compacted: bool,
+    /// How long compaction spares a tombstone; `None` without compaction.
+    pub tombstone_retention: Known<Option<Span>>,
     pub tiered: bool,
     pub min_isr: Option<usize>,
     pub deletes: bool,
@@ -63,6 +65,7 @@ impl TopicConfig {
         "min.insync.replicas",
         "unclean.leader.election.enable",
         "segment.bytes",
+        "delete.retention.ms",
     ];
 
     pub fn from_properties(properties: &Properties<'_>) -> Self {
@@ -77,6 +80,9 @@ impl TopicConfig {
             retention_time: limit("retention.ms").map(|limit| limit.map(Span)),
             retention_bytes: limit("retention.bytes"),
             compacted: has("compact").unwrap_or(false),
+            tombstone_retention: has("compact").and_then(|is_compacted| {
+                is_compacted.then(|| parsed(properties, "delete.retention.ms").map(Span)).transpose()
+            }),
             tiered,
             deletes: has("delete").unwrap_or(false),
             unclean_election: parsed(properties, "unclean.leader.election.enable").unwrap_or(false),

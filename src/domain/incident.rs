@@ -24,12 +24,14 @@ spelled! {
     }
 }
 
-/// One kind of harm to one group on one topic.
+/// One loss of one position.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Incident {
     pub kind: IncidentKind,
     pub at: Timestamp,
     pub closed_at: Option<Timestamp>,
+    /// False where a healthy consumer would have left the same trace. It is then closed at once.
+    pub is_certain: bool,
     /// In partition order.
     pub losses: Vec<Loss>,
 }
@@ -41,6 +43,10 @@ impl Incident {
 
     pub fn offsets(&self) -> i64 {
         self.losses.iter().map(|loss| loss.offsets).fold(0, i64::saturating_add)
+    }
+
+    pub fn has_proven_cut(&self) -> bool {
+        self.losses.iter().any(|loss| loss.cut.is_some_and(Cut::is_proven))
     }
 
     /// The partitions that have yet to recover.
@@ -57,9 +63,9 @@ impl Incident {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Loss {
     pub partition: PartitionId,
-    /// The commit that this incident struck.
+    /// The highest commit that this incident struck.
     pub commit: Offset,
-    /// The commit from before the first incident of a chain.
+    /// The commit when it first struck.
     pub before: Offset,
     pub offsets: i64,
     pub cut: Option<Cut>,
@@ -72,9 +78,14 @@ impl Loss {
         Self { partition, commit, before: commit, offsets, cut, is_over: false }
     }
 
-    /// Where the consumer should resume. Past a cut, the old commit would skip new records.
-    pub fn resume_at(&self) -> Offset {
+    /// Where the consumer stood in the log as it is now. Past a cut, the old commit would skip new records.
+    pub fn place(&self) -> Offset {
         self.cut.map_or(self.before, |cut| cut.offset.min(self.before))
+    }
+
+    /// Where it should resume in a log that starts at `start`.
+    pub fn resume_at(&self, start: Option<Offset>) -> Offset {
+        self.place().max(start.unwrap_or_default())
     }
 }
 
@@ -82,8 +93,28 @@ impl Loss {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cut {
     pub offset: Offset,
-    /// Without leader epochs, `offset` is the first end seen afterwards. The cut may be lower.
-    pub is_exact: bool,
+    pub proof: Proof,
+}
+
+/// What shows a cut, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Proof {
+    /// Nothing but a commit past the end, which is `offset`. The log may never have been longer.
+    None,
+    /// The log shrank, and `offset` is the first end seen afterwards. The cut may be lower.
+    End,
+    /// A leader epoch ends at `offset`.
+    Epoch,
+}
+
+impl Cut {
+    pub fn is_exact(self) -> bool {
+        self.proof == Proof::Epoch
+    }
+
+    pub fn is_proven(self) -> bool {
+        self.proof > Proof::None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use litemap::LiteMap;
 
-use crate::domain::names::{GroupName, TopicName, TopicPartition};
+use crate::domain::moves::Move;
+use crate::domain::names::{GroupName, TopicName};
+use crate::domain::rhythm::Rhythm;
+use crate::domain::snapshot::Cycle;
 use crate::domain::units::{Offset, PartitionId, Timestamp};
 
 /// A hash map with a fast, randomly seeded hasher.
@@ -13,23 +16,37 @@ pub type FastMap<K, V> = foldhash::HashMap<K, V>;
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     /// How far each partition of the offsets topic has been read.
-    pub partitions: Vec<TailPosition>,
+    pub partitions: Vec<TailCursor>,
     pub groups: FastMap<GroupName, GroupLedger>,
-    /// The tombstones of the last few polls.
-    pub deletions: FastMap<GroupName, FastMap<TopicPartition, Deletion>>,
+    /// Each group's moves, oldest first, until an assessment takes them.
+    pub moves: FastMap<GroupName, Vec<Move>>,
+    pub pending_moves: usize,
 }
 
-/// A commit's tombstone, with what was known when it was written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Deletion {
-    pub commit: CommitRecord,
-    pub classic: Option<ClassicRecord>,
-    pub at: Option<Timestamp>,
-    pub polls_ago: u8,
+impl Ledger {
+    /// How far the group's partition has been read. Nothing until it has been replayed to its end.
+    pub fn cursor(&self, group: &GroupName) -> Option<TailCursor> {
+        let partition = group.offsets_partition(self.partitions.len())?;
+        self.partitions.get(partition.index()).copied().filter(|cursor| cursor.replayed)
+    }
+
+    /// Takes the moves that were written before the cycle had read its last.
+    pub fn take_moves(&mut self, cycle: &Cycle) -> FastMap<GroupName, Vec<Move>> {
+        let (mut taken, mut pending) = (FastMap::default(), std::mem::take(&mut self.moves));
+        pending.retain(|group, moves| {
+            let end = self.cursor(group).and(cycle.offsets_log_end(group));
+            let count = moves.partition_point(|one| Some(one.place) < end);
+            self.pending_moves -= count;
+            taken.extend((count > 0).then(|| (group.clone(), moves.drain(..count).collect())));
+            !moves.is_empty()
+        });
+        self.moves = pending;
+        taken
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct TailPosition {
+pub struct TailCursor {
     pub next: Offset,
     /// Until the end has been reached once, entries may be history.
     pub replayed: bool,
@@ -37,7 +54,7 @@ pub struct TailPosition {
 
 #[derive(Clone, Debug, Default)]
 pub struct GroupLedger {
-    pub commits: FastMap<TopicName, LiteMap<PartitionId, CommitRecord>>,
+    pub commits: FastMap<TopicName, LiteMap<PartitionId, Entry>>,
     /// Commit records read since the replay ended.
     pub commits_seen: u64,
     pub classic: Option<ClassicRecord>,
@@ -48,6 +65,8 @@ pub struct GroupLedger {
     pub patterns: FastMap<String, Vec<TopicName>>,
     /// A streams topology's source topics.
     pub sources: Vec<TopicName>,
+    /// When it gained its first member and lost its last.
+    pub rhythm: Rhythm,
 }
 
 impl GroupLedger {
@@ -60,6 +79,15 @@ impl GroupLedger {
             && self.sources.is_empty()
     }
 
+    pub fn has_members(&self) -> bool {
+        !self.members.is_empty() || self.classic.is_some_and(|record| record.members > 0)
+    }
+
+    /// Since when it has had members without a break. Compaction can make that later than it was.
+    pub fn joined_at(&self) -> Option<Timestamp> {
+        self.rhythm.run.filter(|_| self.has_members()).map(|(began, _)| began)
+    }
+
     /// What a KIP-848 or streams group subscribes to, as its coordinator sees it.
     pub fn modern_subscription(&self) -> BTreeSet<&str> {
         let sources = if self.members.is_empty() { &[] } else { self.sources.as_slice() };
@@ -69,6 +97,16 @@ impl GroupLedger {
         });
         subscribed.chain(sources).map(|topic| &**topic).collect()
     }
+}
+
+/// The newest record of one commit, and how the commit came by its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub record: CommitRecord,
+    /// When it was first committed at this offset. Many clients repeat a commit that has not moved.
+    pub since: Timestamp,
+    /// The size of its last step forward, or 0.
+    pub step: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

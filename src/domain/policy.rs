@@ -1,4 +1,4 @@
-//! Who is paged for a group, and how long it may stand still.
+//! Who is paged for a group, how long it may stand still, and the thresholds of its verdicts.
 
 use std::sync::{Arc, LazyLock};
 
@@ -23,13 +23,18 @@ pub struct PolicyRule {
     pub page: Option<bool>,
     pub team: Option<Arc<str>>,
     pub stall_after: Option<Span>,
+    pub thresholds: Limits,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Values of thresholds, by their keys. The first of a key counts.
+pub type Limits = Vec<(&'static str, f64)>;
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     pub page: bool,
     pub team: Option<Arc<str>>,
     pub stall_after: Span,
+    pub thresholds: Limits,
 }
 
 impl Policy {
@@ -43,6 +48,7 @@ impl Policy {
             page: matching.iter().find_map(|rule| rule.page).unwrap_or_else(|| !is_throwaway()),
             team: matching.iter().find_map(|rule| rule.team.clone()),
             stall_after: matching.iter().find_map(|rule| rule.stall_after).unwrap_or(DEFAULT_STALL_AFTER),
+            thresholds: matching.iter().flat_map(|rule| &rule.thresholds).copied().collect(),
         }
     }
 }

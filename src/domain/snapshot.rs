@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use crate::domain::address::Address;
 use crate::domain::configs::Configs;
+use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::names::{GroupName, Storage, TopicName};
 use crate::domain::shard::Shard;
 use crate::domain::spelled::spelled;
@@ -40,8 +41,12 @@ pub struct Cycle {
     pub started: Timestamp,
     /// And before this one.
     pub finished: Timestamp,
+    /// Brokers tell it from 0.10.1.
+    pub cluster_id: Option<Arc<str>>,
     pub brokers: BTreeMap<BrokerId, Broker>,
     pub topics: Topics,
+    /// Topics that we follow and the metadata lacks, though no broker says that they are gone.
+    pub hidden: BTreeMap<TopicName, Unknown>,
     pub groups: BTreeMap<GroupName, Group>,
     pub share_groups: BTreeMap<GroupName, Vec<ShareOffset>>,
     /// Whether a group that is not in `groups` is sure not to exist.
@@ -66,6 +71,31 @@ impl Cycle {
         self.groups.values().flat_map(Group::committed_topics).cloned().collect()
     }
 
+    /// Why a topic that may still exist cannot be seen. An ACL can also come in the middle of a cycle.
+    pub fn why_hidden(&self, topic: &str) -> Option<Unknown> {
+        let is_denied =
+            |topic: &Topic| topic.partitions.iter().all(|partition| partition.end == Err(Unknown::Denied));
+        self.topics.get(topic).map_or_else(
+            || self.hidden.get(topic).copied(),
+            |found| is_denied(found).then_some(Unknown::Denied),
+        )
+    }
+
+    /// Where the group's partition of the offsets topic ended, after the group's commits were read.
+    pub fn offsets_log_end(&self, group: &GroupName) -> Option<Offset> {
+        let partitions = &self.topics.get(OFFSETS_TOPIC)?.partitions;
+        partitions.get(group.offsets_partition(partitions.len())?.index())?.end.ok()
+    }
+
+    /// How many replicas must be in sync for the partition to take a write with `acks=all`.
+    pub fn required_isr(&self, partition: &Partition, min_isr: usize) -> usize {
+        let leader = partition.leader.and_then(|id| self.brokers.get(&id));
+        match leader.is_some_and(|broker| broker.caps_min_isr) {
+            true => min_isr.min(partition.replicas.len()),
+            false => min_isr,
+        }
+    }
+
     pub fn partition(&self, topic: &str, partition: PartitionId) -> Known<&Partition> {
         let topic = self.topics.get(topic).ok_or(Unknown::NoTopic)?;
         topic.partitions.get(partition.index()).ok_or(Unknown::NoTopic)
@@ -77,6 +107,8 @@ pub struct Broker {
     pub address: Address,
     /// Known once the broker has been reached.
     pub generation: Option<Generation>,
+    /// Whether it asks for no more replicas in sync than a partition has.
+    pub caps_min_isr: bool,
 }
 
 /// Broker releases that offer the same and expire offsets alike, oldest first.

@@ -66,6 +66,10 @@ impl Offset {
     pub fn past(self, other: Self) -> i64 {
         self.0.saturating_sub(other.0).max(0)
     }
+
+    pub fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
 }
 
 impl PartitionId {
@@ -100,6 +104,13 @@ impl Span {
 
     pub fn as_seconds(self) -> f64 {
         self.0 as f64 / 1000.0
+    }
+
+    /// A rate that was `before`, and has been `latest` for this long. It follows a change within
+    /// about five minutes.
+    pub fn smooth(self, before: Option<f64>, latest: f64) -> f64 {
+        let weight = 1.0 - (-self.as_seconds() / Self::minutes(5).as_seconds()).exp();
+        before.map_or(latest, |before| before + (latest - before) * weight)
     }
 
     pub fn scaled(self, factor: f64) -> Self {

@@ -2,12 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::domain::moves::Horizon;
 use crate::domain::names::{GroupName, TopicName, TopicPartition};
 use crate::domain::units::{Epoch, Offset, Timestamp};
 use crate::domain::unknown::Known;
 
 /// Groups that are known from before, with their topics. Old brokers list neither in full.
 pub type Expected = BTreeMap<GroupName, BTreeSet<TopicName>>;
+
+/// What a poll must account for, whatever the brokers list.
+#[derive(Debug, Default)]
+pub struct Followed {
+    pub groups: Expected,
+    /// The topics that they have commits or incidents on.
+    pub topics: BTreeSet<TopicName>,
+    /// Groups with incidents. A shard follows them even once they are another's, which lacks the evidence.
+    pub struck: BTreeSet<GroupName>,
+    pub horizon: Horizon,
+}
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Wanted {
@@ -42,6 +54,11 @@ impl Findings {
 pub struct TimeProbe {
     pub at: TopicPartition,
     pub time: Timestamp,
+}
+
+impl TimeProbe {
+    /// As a probe's time, it asks for the record with the largest timestamp. Brokers answer that from 3.0.
+    pub const NEWEST: Timestamp = Timestamp(i64::MAX);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,9 @@ use super::offsets_log::{apply, decode};
 use super::wire::*;
 use crate::domain::filter::{Filters, NameFilter};
 use crate::domain::ledger::Ledger;
+use crate::domain::moves::Horizon;
 use crate::domain::snapshot::Topics;
+use crate::domain::units::Span;
 use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId};
 use crate::domain::wanted::Expected;
 
@@ -15,8 +17,16 @@ pub fn record(key_length: u8, bytes: &[u8]) {
     let mut ledger = Ledger::default();
     for value in [Some(value), None] {
         if let Ok(Some(record)) = decode::decode(key, value, None) {
-            apply::witness(&mut ledger, &record, None);
-            apply::apply(&mut ledger, &Filters::default(), record, true);
+            let folder = apply::Folder {
+                filters: Filters::default(),
+                horizon: Horizon::default(),
+                poll_interval: Span::ZERO,
+            };
+            folder.apply(
+                &mut ledger,
+                record,
+                apply::Origin { place: Offset(0), written_at: None, is_news: true, is_sound: true },
+            );
         }
     }
 }

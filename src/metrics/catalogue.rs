@@ -1,64 +1,30 @@
-//! What describes a metric. HELP lines and `docs/metrics.md` both come from here.
+//! A family of the catalogue, and the report as it sees it.
 
-use super::families;
+use super::metric::{Kind, Metric};
 use super::writer::Samples;
-use crate::assess::facts::Report;
+use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
 use crate::settings::cluster::Granularity;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Gauge,
-    Counter,
-    Histogram,
-    /// For gauges whose inherited names end in `_sum`, which promtool rejects otherwise.
-    Untyped,
-}
-
-impl Kind {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Gauge => "gauge",
-            Self::Counter => "counter",
-            Self::Histogram => "histogram",
-            Self::Untyped => "untyped",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Metric {
-    pub name: &'static str,
-    pub kind: Kind,
-    /// In the order written. A trailing `?` marks one that only some series carry.
-    pub labels: &'static [&'static str],
-    pub help: &'static str,
-}
-
-impl Metric {
-    pub const fn gauge(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
-        Self { name, kind: Kind::Gauge, labels, help }
-    }
-
-    pub const fn of_kind(self, kind: Kind) -> Self {
-        Self { kind, ..self }
-    }
-
-    pub fn label_names(&self) -> impl Iterator<Item = &'static str> {
-        self.labels.iter().map(|label| label.trim_end_matches('?'))
-    }
-
-    pub fn header(&self) -> String {
-        let Self { name, kind, help, .. } = self;
-        format!("# HELP {name} {help}\n# TYPE {name} {}\n", kind.as_str())
-    }
-}
+use crate::verdict::report::Verdict;
 
 /// A report, as the families see it.
 pub struct View<'a> {
-    pub report: &'a Report,
+    pub facts: &'a Facts,
+    pub verdicts: &'a [Verdict],
     pub granularity: Granularity,
     /// The report is older than `metrics.max-age`.
     pub stale: bool,
+}
+
+impl<'a> View<'a> {
+    /// The groups within the cap.
+    pub fn groups(&self) -> impl Iterator<Item = &'a GroupFacts> + use<'a> {
+        self.facts.groups.iter().filter(|group| group.is_exported)
+    }
+
+    /// Every group on every topic.
+    pub fn positions(&self) -> impl Iterator<Item = (&'a GroupFacts, &'a PositionFacts)> + use<'a> {
+        self.groups().flat_map(|group| group.topics.iter().map(move |position| (group, position)))
+    }
 }
 
 /// A metric that is written straight from the report.
@@ -68,6 +34,8 @@ pub struct Family {
     pub lasting: bool,
     /// Whether the first shard alone serves it.
     pub cluster_wide: bool,
+    /// Whether its own labels win over the cluster's. Settings from before it may use their names.
+    pub overrides_labels: bool,
     pub write: fn(&View<'_>, &mut Samples<'_>),
 }
 
@@ -78,7 +46,13 @@ impl Family {
         help: &'static str,
         write: fn(&View<'_>, &mut Samples<'_>),
     ) -> Self {
-        Self { metric: Metric::gauge(name, labels, help), lasting: false, cluster_wide: false, write }
+        Self {
+            metric: Metric::gauge(name, labels, help),
+            lasting: false,
+            cluster_wide: false,
+            overrides_labels: false,
+            write,
+        }
     }
 
     pub const fn of_kind(self, kind: Kind) -> Self {
@@ -89,11 +63,11 @@ impl Family {
         Self { cluster_wide: true, ..self }
     }
 
+    pub const fn overriding_labels(self) -> Self {
+        Self { overrides_labels: true, ..self }
+    }
+
     pub const fn lasting(self) -> Self {
         Self { lasting: true, ..self }
     }
-}
-
-pub fn families() -> impl Iterator<Item = &'static Family> {
-    families::SECTIONS.iter().flat_map(|(_title, families)| families.iter())
 }

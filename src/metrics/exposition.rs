@@ -7,18 +7,19 @@ use std::time::Instant;
 use prometheus::proto::MetricFamily;
 use prometheus::{Encoder, Registry, TextEncoder};
 
-use super::catalogue::{Family, View, families};
+use super::catalogue::{Family, View};
 use super::deflate::{Deflater, Document, Piece};
+use super::families;
 use super::writer::{Samples, write_label};
-use crate::assess::facts::Report;
 use crate::settings::cluster::{ClusterSettings, Granularity};
+use crate::verdict::report::Report;
 
 /// One cluster's report, with a piece of text for each family of the catalogue.
 pub struct Rendered {
     pub cluster: Option<String>,
     pub report: Arc<Report>,
     granularity: Granularity,
-    labels: Vec<u8>,
+    labels: Vec<(String, String)>,
     stale_at: Instant,
     fresh: Vec<Piece>,
     stale: OnceLock<Vec<Piece>>,
@@ -27,15 +28,11 @@ pub struct Rendered {
 impl Rendered {
     /// `polled_at` is when the poll began, which the report's age is counted from.
     pub fn new(report: Report, settings: &ClusterSettings, polled_at: Instant) -> Self {
-        let mut labels = Vec::new();
-        for (name, value) in &settings.labels {
-            write_label(&mut labels, name, value.as_str().into());
-        }
         let mut rendered = Self {
             cluster: settings.name.clone(),
             report: Arc::new(report),
             granularity: settings.granularity,
-            labels,
+            labels: settings.labels.clone(),
             stale_at: polled_at + settings.max_age,
             fresh: Vec::new(),
             stale: OnceLock::new(),
@@ -45,15 +42,21 @@ impl Rendered {
     }
 
     fn render(&self, stale: bool) -> Vec<Piece> {
-        let view = View { report: &self.report, granularity: self.granularity, stale };
+        let Report { facts, verdicts } = &*self.report;
+        let view = View { facts, verdicts, granularity: self.granularity, stale };
         let mut deflater = Deflater::new();
         let render = |family: &Family| {
-            if (family.lasting || !stale) && (!family.cluster_wide || self.report.shard.is_first()) {
-                (family.write)(&view, &mut Samples::new(&family.metric, &self.labels, &mut deflater));
+            if (family.lasting || !stale) && (!family.cluster_wide || facts.shard.is_first()) {
+                let mut labels = Vec::new();
+                let is_free = |name: &str| family.metric.label_names().all(|own| own != name);
+                for (name, value) in self.labels.iter().filter(|(name, _)| is_free(name)) {
+                    write_label(&mut labels, name, value.as_str().into());
+                }
+                (family.write)(&view, &mut Samples::new(&family.metric, &labels, &mut deflater));
             }
             deflater.finish_piece()
         };
-        families().map(render).collect()
+        families::all().map(render).collect()
     }
 
     pub fn is_stale(&self, now: Instant) -> bool {
@@ -70,7 +73,7 @@ impl Rendered {
 pub fn scrape(clusters: &[Arc<Rendered>], registries: &[Registry], now: Instant) -> Document {
     let rendered: Vec<&[Piece]> = clusters.iter().map(|cluster| cluster.pieces(now)).collect();
     let mut pieces = Vec::new();
-    for (index, family) in families().enumerate() {
+    for (index, family) in families::all().enumerate() {
         let samples: Vec<&Piece> =
             rendered.iter().map(|pieces| &pieces[index]).filter(|piece| !piece.is_empty()).collect();
         if !samples.is_empty() {

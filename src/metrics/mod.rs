@@ -4,6 +4,7 @@ mod catalogue;
 mod deflate;
 mod exposition;
 mod families;
+mod metric;
 mod own;
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,8 @@ use prometheus::{
     Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGaugeVec, Opts, Registry, Result,
 };
 
-use super::catalogue::{Kind, Metric, families};
+use super::families;
+use super::metric::{Kind, Metric};
 use crate::domain::observer::RequestObserver;
 use crate::settings::cluster::ClusterSettings;
 
@@ -111,7 +112,9 @@ pub struct ClusterMetrics {
 impl ClusterMetrics {
     /// Whether some series has a label of this name already.
     pub fn has_label(name: &str) -> bool {
-        let mut labels = families().flat_map(|family| family.metric.label_names());
+        let mut labels = families::all()
+            .filter(|family| !family.overrides_labels)
+            .flat_map(|family| family.metric.label_names());
         name == "le" || REQUESTS.labels.contains(&name) || labels.any(|label| label == name)
     }
 

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 use proptest::prelude::*;
 
-use super::catalogue::Metric;
 use super::deflate::{Deflater, Document, Piece};
+use super::metric::Metric;
 use super::writer::Samples;
 use super::{Rendered, families, own, scrape};
-use crate::assess::tests::world::World;
 use crate::domain::units::{PartitionId, Span};
+use crate::engine::tests::world::World;
 use crate::testing::{assert_generated, load, seeded};
 
 fn text(document: Document) -> String {
@@ -19,7 +19,7 @@ fn text(document: Document) -> String {
 }
 
 fn rendered(world: &mut World, flags: &[&str]) -> Arc<Rendered> {
-    Arc::new(Rendered::new(world.poll(), &load(flags, &[]).unwrap().clusters[0], Instant::now()))
+    Arc::new(Rendered::new(world.report(), &load(flags, &[]).unwrap().clusters[0], Instant::now()))
 }
 
 fn lagging() -> World {

@@ -1,7 +1,7 @@
 //! Writes samples in Prometheus's text format.
 
-use super::catalogue::Metric;
 use super::deflate::Deflater;
+use super::metric::Metric;
 use crate::domain::names::{GroupName, Storage, TopicName};
 use crate::domain::units::{BrokerId, Offset, PartitionId, Span, Timestamp};
 

@@ -52,8 +52,15 @@ pub async fn look_up(
     cycle: &Cycle,
     probes: &[TimeProbe],
 ) -> Vec<Known<Option<FoundRecord>>> {
-    let items = probes.iter().map(|probe| (&probe.at, OffsetQuery::From(probe.time))).collect();
-    ask_leaders(brokers, cycle, items, ListOffsets).await
+    let (newest, by_time): (Vec<_>, Vec<_>) =
+        probes.iter().partition(|probe| probe.time == TimeProbe::NEWEST);
+    let items = by_time.into_iter().map(|probe| (&probe.at, OffsetQuery::From(probe.time))).collect();
+    let mut by_time = ask_leaders(brokers, cycle, items, ListOffsets).await.into_iter();
+    let items = newest.into_iter().map(|probe| (&probe.at, OffsetQuery::Newest)).collect();
+    let mut newest = ask_leaders(brokers, cycle, items, ListOffsets).await.into_iter();
+    let answer =
+        |probe: &TimeProbe| if probe.time == TimeProbe::NEWEST { newest.next() } else { by_time.next() };
+    probes.iter().filter_map(answer).collect()
 }
 
 /// Reads each log's true end, then has a second broker agree on the topic, leader and epoch.

@@ -89,10 +89,8 @@ pub async fn read(
     fetch_commits(brokers, &mut claims, fetch, gaps).await;
 
     for (name, group) in claims.into_values().flatten() {
-        // A group that we may not see is as good as gone.
-        let has_nothing =
-            group.commits.as_ref().map_or_else(|why| *why == Unknown::Denied, Commits::is_empty);
-        if !(has_nothing && unlisted.contains(&name)) {
+        // One that an ACL has come to hide is unknown, and not gone.
+        if !(group.commits.as_ref().is_ok_and(Commits::is_empty) && unlisted.contains(&name)) {
             merge(&mut groups, topics, name, group);
         }
     }

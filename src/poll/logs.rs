@@ -28,7 +28,7 @@ pub async fn read_offsets(
                 OffsetQuery::Start => partition.start = offset,
                 OffsetQuery::End => partition.end = offset,
                 OffsetQuery::Stable => partition.stable = offset,
-                OffsetQuery::LogEnd | OffsetQuery::From(_) => {}
+                OffsetQuery::LogEnd | OffsetQuery::From(_) | OffsetQuery::Newest => {}
             }
         });
     }
@@ -48,6 +48,27 @@ pub async fn read_sizes(
         let answers = gaps.answer(broker, &question, answer);
         store(topics, &question.0, answers, |partition, size| partition.size = size);
     }
+}
+
+/// Of the `missing` topics, those that are not known to be deleted. Metadata leaves a topic out
+/// whether it is gone or an ACL hides it, but a question about its log is refused with the reason.
+pub async fn find_hidden(brokers: &mut Brokers, missing: Vec<TopicName>) -> BTreeMap<TopicName, Unknown> {
+    let Some(broker) = brokers.healthy().next().filter(|_| !missing.is_empty()) else {
+        return missing.into_iter().map(|topic| (topic, Unknown::Unreachable)).collect();
+    };
+    let target =
+        |topic| Target { topic, partition: PartitionId(0), leader_epoch: None, detail: OffsetQuery::Start };
+    let question = ListOffsets(missing.into_iter().map(target).collect());
+    let mut hidden = BTreeMap::new();
+    for (_, question, answer) in brokers.ask_each([(broker, question)]).await {
+        let answers = per_target(answer.map_err(|error| error.reason()), question.0.len());
+        for (target, answer) in question.0.into_iter().zip(answers) {
+            if let Err(reason @ (Unknown::Denied | Unknown::Unreachable)) = answer {
+                hidden.insert(target.topic, reason);
+            }
+        }
+    }
+    hidden
 }
 
 /// Notes the first partition whose start or end is missing.

@@ -1,15 +1,16 @@
 //! One poll of one cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use prometheus::IntCounter;
 
+use super::clock::Clock;
 use super::configs::ConfigCache;
 use super::gaps::Gaps;
 use super::zookeeper::{Reading, ZookeeperPoller};
-use super::{Clock, follow_up, groups, logs};
+use super::{follow_up, groups, logs};
 use crate::domain::configs::Configs;
 use crate::domain::filter::Filters;
 use crate::domain::names::{GroupName, OFFSETS_TOPIC, TopicName};
@@ -17,6 +18,7 @@ use crate::domain::observer::RequestObserver;
 use crate::domain::shard::Shard;
 use crate::domain::snapshot::{Cycle, Group, Partition, Snapshot, Source, Sources, StoredTopics, Topics};
 use crate::domain::unknown::{Known, Unknown};
+use crate::domain::wanted::Followed;
 use crate::domain::wanted::{Expected, Findings, FoundRecord, TimeProbe, Wanted};
 use crate::kafka::wire::{Brokers, OffsetQuery};
 use crate::settings::cluster::ClusterSettings;
@@ -56,17 +58,12 @@ impl Poller {
 
     /// Reads the cluster. Beside its own topics, a shard reads the logs of those that its groups have
     /// `followed`. `patience` is how long to wait for ZooKeeper afterwards.
-    pub async fn poll(
-        &mut self,
-        expected: Expected,
-        followed: BTreeSet<TopicName>,
-        patience: Duration,
-    ) -> Snapshot {
+    pub async fn poll(&mut self, followed: Followed, patience: Duration) -> Snapshot {
         if let Some(zookeeper) = &mut self.zookeeper {
-            zookeeper.begin().await;
+            zookeeper.begin(&followed.struck).await;
         }
         let mut sources = Sources::new();
-        let mut kafka = self.read_kafka(expected, followed, &mut sources).await;
+        let mut kafka = self.read_kafka(followed, &mut sources).await;
         let mut reading = None;
         if let Some(poller) = &mut self.zookeeper {
             let outcome = poller.latest(patience).await;
@@ -87,12 +84,8 @@ impl Poller {
         Snapshot { kafka: self.previous.clone(), zookeeper, stored, configs, sources }
     }
 
-    async fn read_kafka(
-        &mut self,
-        mut expected: Expected,
-        mut followed: BTreeSet<TopicName>,
-        sources: &mut Sources,
-    ) -> Option<Cycle> {
+    async fn read_kafka(&mut self, followed: Followed, sources: &mut Sources) -> Option<Cycle> {
+        let Followed { groups: mut expected, topics: mut followed, struck, .. } = followed;
         let started = self.clock.now();
         let brokers = &mut self.brokers;
         let metadata = brokers.begin_poll(&self.filters.topics).await;
@@ -107,7 +100,8 @@ impl Poller {
             self.shard = self.shard.with_offsets_partitions(topic.partitions.len());
         }
         let (shard, is_first_poll) = (self.shard, self.previous.is_none());
-        expected.retain(|name, _| shard.has_group(name));
+        let ours = |name: &GroupName| shard.has_group(name) || struck.contains(name);
+        expected.retain(|name, _| ours(name));
         followed.insert(OFFSETS_TOPIC.into());
 
         // In this order a consumer that is in range can never look out of it.
@@ -115,7 +109,6 @@ impl Poller {
         let wanted =
             |name: &TopicName, _, _: &_| is_first_poll || shard.has_topic(name) || followed.contains(name);
         logs::read_offsets(brokers, &mut topics, OffsetQuery::Start, wanted, &mut log_gaps).await;
-        let ours = |name: &GroupName| shard.has_group(name);
         let groups = groups::read(brokers, &topics, &self.filters, &ours, &expected, &mut group_gaps).await;
         if !shard.is_whole() {
             followed.extend(groups.groups.values().flat_map(Group::committed_topics).cloned());
@@ -128,6 +121,11 @@ impl Poller {
             |_: &TopicName, _, partition: &Partition| partition.end.is_ok() && partition.stable.is_err();
         logs::read_offsets(brokers, &mut topics, OffsetQuery::Stable, may_differ, &mut log_gaps).await;
         logs::note_unread(&topics, &mut log_gaps);
+        let missing = followed.iter().filter(|name| !topics.contains_key(*name) && &***name != OFFSETS_TOPIC);
+        let hidden = logs::find_hidden(brokers, missing.cloned().collect()).await;
+        for (name, reason) in &hidden {
+            log_gaps.note(*reason, "Describe on the topic", || format!("topic {name:?}"));
+        }
 
         if shard.is_first() && !shard.is_whole() && Instant::now() >= self.other_groups.1 {
             let (theirs, mut gaps) = (|name: &GroupName| !shard.has_group(name), Gaps::default());
@@ -145,8 +143,10 @@ impl Poller {
         Some(Cycle {
             started,
             finished,
+            cluster_id: brokers.cluster_id.clone(),
             brokers: brokers.describe(),
             topics,
+            hidden,
             groups,
             share_groups,
             has_every_group,

@@ -7,10 +7,12 @@ use std::time::{Duration, Instant};
 use prometheus::IntCounter;
 use tokio::task::JoinSet;
 
+use super::clock::Clock;
 use super::gaps::Gaps;
-use super::{Clock, logs};
+use super::logs;
 use crate::domain::configs::TopicConfig;
 use crate::domain::filter::Filters;
+use crate::domain::names::GroupName;
 use crate::domain::names::TopicName;
 use crate::domain::observer::RequestObserver;
 use crate::domain::shard::Shard;
@@ -41,6 +43,7 @@ struct Reader {
     settings: ZookeeperSettings,
     filters: Filters,
     shard: Shard,
+    struck: BTreeSet<GroupName>,
     clock: Clock,
     brokers: Brokers,
     bad_nodes: IntCounter,
@@ -62,6 +65,7 @@ impl ZookeeperPoller {
             settings: cluster.zookeeper.clone()?,
             filters: cluster.filters.clone(),
             shard: cluster.shard,
+            struck: BTreeSet::new(),
             clock: clock.clone(),
             brokers: Brokers::new(cluster.kafka.clone(), Arc::clone(observer)),
             bad_nodes,
@@ -73,10 +77,11 @@ impl ZookeeperPoller {
         Some(Self { idle: Some(reader), running: JoinSet::new(), latest: None, max_age: cluster.max_age })
     }
 
-    /// Starts a cycle unless one is under way.
-    pub async fn begin(&mut self) {
+    /// Starts a cycle unless one is under way. It reads the `struck` groups whatever their shard.
+    pub async fn begin(&mut self, struck: &BTreeSet<GroupName>) {
         self.collect(Duration::ZERO).await;
         if let Some(mut reader) = self.idle.take() {
+            reader.struck.clone_from(struck);
             self.running.spawn(async move {
                 let outcome = reader.cycle().await;
                 (reader, outcome)
@@ -138,9 +143,10 @@ impl Reader {
         let degraded: Vec<TopicName> = degraded.map(|(name, _)| name.clone()).collect();
         let unconfigured =
             if is_at_most(Generation::V0_10_2) { self.overrides_due(&topics) } else { Vec::new() };
-        let filters = self.filters.clone();
+        let (filters, struck) = (self.filters.clone(), self.struck.clone());
+        let ours = move |name: &GroupName| shard.has_group(name) || struck.contains(name);
         let (read, stored, overrides) = with_session(&self.settings, async move |session| {
-            let groups = read_groups(session, &filters, shard).await?;
+            let groups = read_groups(session, &filters, ours).await?;
             let untold = if is_down { topic_names(session, &filters.topics).await? } else { degraded };
             Ok((
                 groups,

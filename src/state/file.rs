@@ -7,11 +7,12 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::v1;
-use crate::store::memory::Memory;
+use super::format::State;
+use super::{load, save};
+use crate::store::Store;
 
 const MAGIC: &str = "offsetwatch-state ";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// Several times what the caps on commits and incidents let a file unpack to.
 const MAX_JSON_BYTES: u64 = 1 << 30;
 
@@ -29,18 +30,18 @@ pub enum StateError {
     Io(PathBuf, io::Error),
 }
 
-pub fn encode(memory: &Memory) -> io::Result<Vec<u8>> {
+pub fn encode(store: &Store) -> io::Result<Vec<u8>> {
     let header = format!("{MAGIC}{VERSION}\n").into_bytes();
     let mut json = BufWriter::with_capacity(64 << 10, GzEncoder::new(header, Compression::fast()));
-    serde_json::to_writer(&mut json, &v1::State::from(memory))?;
+    serde_json::to_writer(&mut json, &save::state(store))?;
     json.flush()?;
     json.into_inner()?.finish()
 }
 
-/// An absent file is an empty memory.
-pub fn read(path: &Path) -> Result<Memory, StateError> {
+/// An absent file is an empty store.
+pub fn read(path: &Path) -> Result<Store, StateError> {
     let bytes = match std::fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Memory::default()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Store::default()),
         read => read.map_err(|error| StateError::Io(path.into(), error))?,
     };
     let damaged = |cause: String| StateError::Damaged(path.into(), cause);
@@ -49,10 +50,10 @@ pub fn read(path: &Path) -> Result<Memory, StateError> {
         std::str::from_utf8(header).ok().and_then(|line| line.strip_prefix(MAGIC)?.trim_end().parse().ok());
     let json = BufReader::new(GzDecoder::new(body).take(MAX_JSON_BYTES));
     match version {
-        Some(1) => serde_json::from_reader::<_, v1::State>(json)
-            .map(Memory::from)
+        Some(1..=VERSION) => serde_json::from_reader::<_, State>(json)
+            .map(load::store)
             .map_err(|error| damaged(error.to_string())),
-        Some(newer @ 2..) => Err(StateError::Newer(path.into(), newer)),
+        Some(newer @ 1..) => Err(StateError::Newer(path.into(), newer)),
         _ => Err(damaged("its first line is not a state file's".into())),
     }
 }

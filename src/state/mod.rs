@@ -1,10 +1,12 @@
-//! `Memory` on disk. `docs/state.md` describes the format.
+//! The store on disk. `docs/state.md` describes the format.
 
+mod directory;
 mod file;
-mod store;
+mod format;
+mod load;
+mod save;
 #[cfg(test)]
 mod tests;
-mod v1;
 
+pub use directory::{StateDir, path, read_only};
 pub use file::StateError;
-pub use store::{Store, read_only};

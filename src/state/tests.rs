@@ -3,12 +3,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::file::{encode, read};
-use super::{StateError, Store, read_only};
-use crate::assess::tests::incidents::resting;
-use crate::assess::tests::world::{OFFSETS_RETENTION, START, World};
+use super::{StateDir, StateError, read_only};
 use crate::domain::incident::IncidentKind;
 use crate::domain::snapshot::Commit;
 use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId};
+use crate::engine::tests::incidents::resting;
+use crate::engine::tests::world::{OFFSETS_RETENTION, START, World};
 use crate::settings::cluster::ClusterSettings;
 use crate::testing::load;
 
@@ -48,32 +48,32 @@ fn eventful() -> World {
 fn format_1_opens_whole() {
     let directory = tempfile::tempdir().unwrap();
     std::fs::write(directory.path().join("state"), FORMAT_1).unwrap();
-    let memory = read(&directory.path().join("state")).unwrap();
-    assert_eq!(json(&encode(&memory).unwrap()), json(FORMAT_1));
+    let store = read(&directory.path().join("state")).unwrap();
+    assert_eq!(json(&encode(&store).unwrap()), json(FORMAT_1));
 
-    let incidents = memory
-        .incidents
+    let incidents = store
+        .evidence
         .iter()
-        .flat_map(|(key, topics)| topics["t"].iter().map(move |incident| (&*key.name, incident)));
+        .flat_map(|(key, topics)| topics["t"].incidents.iter().map(move |incident| (&*key.name, incident)));
     let summary: Vec<_> = incidents
-        .map(|(group, incident)| (group, incident.kind, incident.offsets(), incident.losses[0].resume_at().0))
+        .map(|(group, incident)| (group, incident.kind, incident.offsets(), incident.losses[0].place().0))
         .collect();
     use IncidentKind::*;
     assert_eq!(
         summary,
         [("g", BeyondEnd, 1000, 1000), ("g", Expired, 2000, 1000), ("grüppe \"2\"\n", Overtaken, 50, 100)]
     );
-    assert_eq!(memory.log("t", PartitionId(0)).unwrap().isr, [BrokerId(1)]);
+    assert_eq!(store.log("t", PartitionId(0)).unwrap().isr, [BrokerId(1)]);
 }
 
 #[test]
 fn a_restart_neither_loses_nor_repeats_an_incident() {
     let (mut world, directory) = (eventful(), tempfile::tempdir().unwrap());
-    let (incidents, path) = (world.memory.incidents.clone(), directory.path().join("state"));
-    std::fs::write(&path, encode(&world.memory).unwrap()).unwrap();
-    (world.memory, world.events) = (read(&path).unwrap(), Vec::new());
+    let (incidents, path) = (world.store.evidence.clone(), directory.path().join("state"));
+    std::fs::write(&path, encode(&world.store).unwrap()).unwrap();
+    (world.store, world.events) = (read(&path).unwrap(), Vec::new());
     world.poll();
-    assert_eq!((world.memory.incidents, world.events), (incidents, vec![]));
+    assert_eq!((world.store.evidence, world.events), (incidents, vec![]));
 }
 
 #[test]
@@ -99,12 +99,12 @@ async fn clusters_share_a_directory_and_each_has_one_writer() {
     let directory = tempfile::tempdir().unwrap();
     let [one, two] =
         ["--cluster.name=../one", "--cluster.name=two"].map(|name| settings(directory.path(), &[name]));
-    let (mut store, _) = Store::open(&one, START).unwrap().unwrap();
-    assert!(matches!(Store::open(&one, START), Err(StateError::InUse(_))));
-    assert!(Store::open(&two, START).is_ok());
+    let (mut state, _) = StateDir::open(&one, START).unwrap().unwrap();
+    assert!(matches!(StateDir::open(&one, START), Err(StateError::InUse(_))));
+    assert!(StateDir::open(&two, START).is_ok());
 
     assert!(read_only(&one).unwrap().is_none());
-    assert!(store.save(&eventful().memory).await && store.finish(Duration::from_secs(60)).await);
-    assert_eq!((store.health(), read_only(&one).unwrap().unwrap().incidents.len()), (Ok(()), 2));
+    assert!(state.save(&eventful().store).await && state.finish(Duration::from_secs(60)).await);
+    assert_eq!((state.health(), read_only(&one).unwrap().unwrap().evidence.len()), (Ok(()), 2));
     assert!(directory.path().join("cluster-%2E%2E%2Fone/state").exists());
 }

@@ -66,7 +66,7 @@ async fn reload(State(reloads): State<Option<mpsc::Sender<ReloadRequest>>>) -> (
 
 /// Ready means that a poll was attempted, so that a Kafka outage never hides the exporter.
 async fn ready(State(published): State<Arc<Published>>) -> (StatusCode, &'static str) {
-    if published.latest().iter().any(|latest| !latest.report.sources.is_empty()) {
+    if published.latest().iter().any(|latest| !latest.report.facts.sources.is_empty()) {
         (StatusCode::OK, "ok")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "the first poll has not finished")

@@ -28,6 +28,22 @@ pub fn utc(time: Timestamp) -> String {
     humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).to_string()
 }
 
+/// JSON gives times as the metrics do.
+pub fn seconds(time: Timestamp) -> f64 {
+    time.0 as f64 / 1000.0
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
+    const SHOWN: usize = 3;
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(SHOWN).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
 /// With thousands separated.
 pub fn number(number: i64) -> String {
     let digits = number.unsigned_abs().to_string();

@@ -8,7 +8,6 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::session::{ReadError, Session};
 use crate::domain::filter::Filters;
 use crate::domain::names::GroupName;
-use crate::domain::shard::Shard;
 use crate::domain::snapshot::{Commit, Commits, Group, Membership, Owner, Protocol};
 use crate::domain::units::{Offset, PartitionId};
 
@@ -25,17 +24,16 @@ pub struct ZookeeperGroups {
 pub async fn read_groups(
     session: &Session,
     filters: &Filters,
-    shard: Shard,
+    ours: impl Fn(&GroupName) -> bool,
 ) -> Result<ZookeeperGroups, ReadError> {
     let reader = &GroupReader { session, filters, bad_nodes: Cell::new(0) };
     let names = session.children("/consumers").await?;
-    let groups = stream::iter(
-        names.iter().filter(|name| filters.groups.keeps(name) && shard.has_group(&name.as_str().into())),
-    )
-    .map(async |name| Ok((name.as_str().into(), reader.group(name).await?)))
-    .buffer_unordered(GROUPS_AT_ONCE)
-    .try_collect()
-    .await?;
+    let groups =
+        stream::iter(names.iter().filter(|name| filters.groups.keeps(name) && ours(&name.as_str().into())))
+            .map(async |name| Ok((name.as_str().into(), reader.group(name).await?)))
+            .buffer_unordered(GROUPS_AT_ONCE)
+            .try_collect()
+            .await?;
     Ok(ZookeeperGroups { groups, bad_nodes: reader.bad_nodes.get() })
 }
 

@@ -1,6 +1,7 @@
 //! The arguments of the commands that take one look and exit.
 
 pub mod check;
+pub mod downtime;
 pub mod offsets;
 
 use std::time::Duration;

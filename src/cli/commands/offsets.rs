@@ -1,13 +1,13 @@
 //! What `offsets` prints: text that Kafka's tool, or ZooKeeper's shell, reads back.
 
-use std::collections::BTreeMap;
-
 use super::OffsetsFormat;
-use crate::assess::facts::{GroupReport, PositionReport, Report};
+use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
 use crate::domain::incident::Loss;
+use crate::domain::incident::{Cut, Proof};
 use crate::domain::names::Storage;
+use crate::domain::spelled::Spelled;
 use crate::domain::units::{Offset, PartitionId};
-use crate::words::{quoted, relative};
+use crate::words::{number, quoted, relative};
 
 #[derive(Default)]
 pub struct Listing {
@@ -25,13 +25,13 @@ pub struct Request<'a> {
     pub chroot: &'a str,
 }
 
-pub fn list(report: &Report, request: &Request<'_>) -> Listing {
+pub fn list(facts: &Facts, request: &Request<'_>) -> Listing {
     let (storage, other_format) = match request.format {
         OffsetsFormat::Csv => (Storage::Kafka, "in ZooKeeper; use --format=zkcli"),
         OffsetsFormat::Zkcli => (Storage::Zookeeper, "in Kafka; use --format=csv"),
     };
     let mut listing = Listing::default();
-    for group in report.groups.iter().filter(|group| group.key.storage == storage) {
+    for group in facts.groups.iter().filter(|group| group.key.storage == storage) {
         if let Some(reason) = group.unreadable.filter(|_| !request.before_incident && group.topics.is_empty())
         {
             listing.errors.push(format!("group {}: {}", quoted(&group.key.name), reason.explain()));
@@ -39,7 +39,7 @@ pub fn list(report: &Report, request: &Request<'_>) -> Listing {
         for position in &group.topics {
             let place = format!("group {}, topic {}", quoted(&group.key.name), quoted(&position.topic));
             let offsets = match request.before_incident {
-                true => before_incident(report, position, &place, &mut listing.warnings),
+                true => before_incident(facts, position, &place, &mut listing.warnings),
                 false => current(position, &place, &mut listing.errors),
             };
             let lines: Option<String> = offsets
@@ -54,7 +54,7 @@ pub fn list(report: &Report, request: &Request<'_>) -> Listing {
             }
         }
     }
-    if report.groups.iter().any(|group| group.key.storage != storage) {
+    if facts.groups.iter().any(|group| group.key.storage != storage) {
         listing.warnings.push(format!("left out: offsets held {other_format}"));
     }
     if listing.text.is_empty() && listing.errors.is_empty() {
@@ -70,7 +70,7 @@ pub fn list(report: &Report, request: &Request<'_>) -> Listing {
     listing
 }
 
-fn current(position: &PositionReport, place: &str, errors: &mut Vec<String>) -> Vec<(PartitionId, Offset)> {
+fn current(position: &PositionFacts, place: &str, errors: &mut Vec<String>) -> Vec<(PartitionId, Offset)> {
     let offsets: Result<_, _> = position
         .partitions
         .iter()
@@ -82,64 +82,63 @@ fn current(position: &PositionReport, place: &str, errors: &mut Vec<String>) -> 
     })
 }
 
-/// The partitions that were struck and have not recovered. Rewinding others would do new harm.
 fn before_incident(
-    report: &Report,
-    position: &PositionReport,
+    facts: &Facts,
+    position: &PositionFacts,
     place: &str,
     warnings: &mut Vec<String>,
 ) -> Vec<(PartitionId, Offset)> {
-    let Some(latest) =
-        position.incidents.iter().map(|incident| (incident.is_open(), incident.closed_at)).max()
-    else {
-        return Vec::new();
-    };
-    if let (_, Some(closed_at)) = latest {
+    let last_closed = position.incidents.iter().filter_map(|incident| incident.closed_at).max();
+    if let (None, Some(closed_at)) = (position.open_incidents().next(), last_closed) {
         warnings.push(format!(
             "{place}: the incident closed {}; these offsets undo all progress since",
-            relative(closed_at, report.at)
+            relative(closed_at, facts.at)
         ));
-    }
-    let mut losses: BTreeMap<PartitionId, &Loss> = BTreeMap::new();
-    for loss in position
-        .incidents
-        .iter()
-        .filter(|incident| incident.closed_at == latest.1)
-        .flat_map(|incident| &incident.losses)
-        .filter(|loss| !(latest.0 && loss.is_over))
-    {
-        losses
-            .entry(loss.partition)
-            .and_modify(|known| *known = std::cmp::min_by_key(*known, loss, |loss| loss.resume_at()))
-            .or_insert(loss);
     }
     let resume = |(id, loss): (PartitionId, &Loss)| {
         let mut warn = |text: String| warnings.push(format!("{place}, partition {id}: {text}"));
         match loss.cut.filter(|cut| cut.offset < loss.before) {
-            Some(cut) if cut.is_exact => warn(format!(
-                "the log was cut at {}; the old commit, {}, would skip new records",
-                cut.offset, loss.before
+            Some(Cut { offset, proof: Proof::Epoch }) => warn(format!(
+                "the log was cut at {offset}; the old commit, {}, would skip new records",
+                loss.before
             )),
-            Some(cut) => warn(format!(
-                "the point of the cut is unknown; it is {} or lower, so this may skip records",
-                cut.offset
+            Some(Cut { offset, proof: Proof::End }) => warn(format!(
+                "the point of the cut is unknown; it is {offset} or lower, so this may skip records"
+            )),
+            Some(Cut { offset, proof: Proof::None }) => warn(format!(
+                "the log ended at {offset}, below the commit; if it was cut before that was seen, this may skip records"
             )),
             None => {}
         }
-        let start =
-            report.cluster.as_ref().and_then(|cycle| cycle.partition(&position.topic, id).ok()?.start.ok());
-        let start = start.filter(|start| *start > loss.resume_at()).inspect(|start| {
-            warn(format!("the records from {} up to {start} are deleted", loss.resume_at()))
-        });
-        (id, start.unwrap_or(loss.resume_at()))
+        let (resume_at, gone) = position.resume(loss);
+        if gone > 0 {
+            warn(format!(
+                "the records from {} up to {resume_at} are deleted, {} in all",
+                loss.place(),
+                number(gone)
+            ));
+        }
+        for incident in position.open_incidents() {
+            if let Some(earlier) = incident
+                .loss(id)
+                .filter(|earlier| !earlier.is_over && position.resume(earlier).0 != resume_at)
+            {
+                let (kind, when) = (incident.kind.as_str(), relative(incident.at, facts.at));
+                warn(format!(
+                    "to undo the earlier incident too ({kind}, {when}), use {}",
+                    position.resume(earlier).0
+                ));
+            }
+        }
+        (id, resume_at)
     };
-    losses.into_iter().map(resume).collect()
+    position.to_undo().into_iter().map(resume).collect()
 }
 
 /// `None` for a name that the format cannot hold.
 fn line(
     request: &Request<'_>,
-    group: &GroupReport,
+    group: &GroupFacts,
     topic: &str,
     partition: PartitionId,
     offset: Offset,

@@ -30,7 +30,8 @@ fn an_entry_beats_the_top_of_the_file_and_a_flag_beats_both() {
         matches!(&a.kafka.sasl, Some(Sasl::Password { password: Secret::Value(own), .. }) if own == "own")
     );
     assert_eq!(b.kafka.sasl, None);
-    assert_eq!((a.policies[0].team.as_deref(), a.policies.len(), b.policies.len()), (Some("of a"), 2, 1));
+    // The last entry holds the thresholds.
+    assert_eq!((a.policies[0].team.as_deref(), a.policies.len(), b.policies.len()), (Some("of a"), 3, 2));
     assert!(load(&["--poll.interval=3s"]).iter().all(|cluster| cluster.poll.interval.as_secs() == 3));
 }
 

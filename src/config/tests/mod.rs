@@ -159,9 +159,9 @@ fn a_password_arrives_whole_and_is_never_shown() {
 #[test]
 fn the_configuration_page_lists_every_key() {
     let mut page = String::new();
-    for (heading, keys) in keys::SECTIONS {
+    for (heading, keys) in keys::sections() {
         writeln!(page, "### {heading}\n\n| Setting | Default | Meaning |\n|---|---|---|").unwrap();
-        for key in *keys {
+        for key in keys {
             let note = match key.shape {
                 Shape::Many => ". Repeatable",
                 Shape::Secret => ". File or environment only",

@@ -120,11 +120,11 @@ impl Stages {
             let login = connection.authenticate(sasl, address, settings.timeout);
             self.pass(Stage::Sasl, login, |()| sasl.mechanism().into()).await?;
         }
-        let count = |(brokers, topics): &(BTreeMap<_, _>, Topics)| {
+        let count = |(brokers, topics, _): &(BTreeMap<_, _>, Topics, _)| {
             format!("brokers: {}, topics: {}", brokers.len(), topics.len())
         };
         match self.pass(Stage::Metadata, Metadata { filter }.ask(&mut connection), count).await {
-            Ok((brokers, topics)) => Ok(Reached { connection, brokers, topics }),
+            Ok((brokers, topics, _)) => Ok(Reached { connection, brokers, topics }),
             Err(failure @ (_, WireError::Broken(_))) if settings.sasl.is_none() => {
                 match within(self.patience, async { greet().await?.check_open_to_all().await }).await {
                     Err(demand @ WireError::Sasl(_)) => Err((Stage::Sasl, demand)),

@@ -10,12 +10,11 @@ use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, TopicPartitionList};
 
-use super::apply::{apply, witness};
+use super::apply::{Folder, Origin};
 use super::client;
 use super::decode::{Undecodable, decode};
 use crate::domain::address::Address;
 use crate::domain::clock::ClockReading;
-use crate::domain::filter::Filters;
 use crate::domain::ledger::Ledger;
 use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::shard::Shard;
@@ -54,7 +53,7 @@ pub struct Run {
     pub servers: Vec<Address>,
     pub legacy_release: Option<&'static str>,
     pub poll_interval: Duration,
-    pub filters: Filters,
+    pub folder: Folder,
     pub shard: Shard,
     /// For each partition, an offset that was readable before the run began.
     pub readable: Vec<Option<Offset>>,
@@ -121,26 +120,24 @@ impl Run {
         }
         let mut ledger = lock(&shared.ledger);
         if let Some(record) = record {
-            let is_news = ledger.partitions.get(partition).is_some_and(|position| position.replayed);
-            if is_news && is_sound {
-                witness(&mut ledger, &record, written_at);
-            }
-            apply(&mut ledger, &self.filters, record, is_news);
+            let is_news = ledger.partitions.get(partition).is_some_and(|cursor| cursor.replayed);
+            let origin = Origin { place: Offset(message.offset()), written_at, is_news, is_sound };
+            self.folder.apply(&mut ledger, record, origin);
         }
-        if let (Some(position), Some(readable)) =
+        if let (Some(cursor), Some(readable)) =
             (ledger.partitions.get_mut(partition), self.readable.get(partition))
         {
-            position.next = Offset(message.offset().saturating_add(1));
-            position.replayed |= readable.is_some_and(|readable| position.next >= readable);
+            cursor.next = Offset(message.offset().saturating_add(1));
+            cursor.replayed |= readable.is_some_and(|readable| cursor.next >= readable);
         }
     }
 
     fn reached_end(&self, shared: &Shared, partition: PartitionId) {
-        if let Some(position) = lock(&shared.ledger).partitions.get_mut(partition.index()) {
-            position.replayed = true;
+        if let Some(cursor) = lock(&shared.ledger).partitions.get_mut(partition.index()) {
+            cursor.replayed = true;
             // Compaction may have left no record that would carry the position this far.
             let readable = self.readable.get(partition.index()).copied().flatten();
-            position.next = position.next.max(readable.unwrap_or_default());
+            cursor.next = cursor.next.max(readable.unwrap_or_default());
         }
         *lock(&shared.complaint) = None;
     }
@@ -150,9 +147,9 @@ impl Run {
 fn sync_positions(shared: &Shared, positions: &TopicPartitionList) {
     let mut ledger = lock(&shared.ledger);
     for element in positions.elements() {
-        let position = ledger.partitions.get_mut(PartitionId(element.partition()).index());
-        if let (Some(position), rdkafka::Offset::Offset(next)) = (position, element.offset()) {
-            position.next = position.next.max(Offset(next));
+        let cursor = ledger.partitions.get_mut(PartitionId(element.partition()).index());
+        if let (Some(cursor), rdkafka::Offset::Offset(next)) = (cursor, element.offset()) {
+            cursor.next = cursor.next.max(Offset(next));
         }
     }
 }

@@ -9,12 +9,14 @@ use prometheus::IntCounter;
 use rdkafka::error::KafkaResult;
 use uuid::Uuid;
 
+use super::apply::Folder;
 use super::client::gathering_delay;
 use super::consume::{PartitionClock, Run, Shared, lock};
 use crate::domain::address::Address;
 use crate::domain::clock::ClockReading;
 use crate::domain::filter::Filters;
-use crate::domain::ledger::{Ledger, TailPosition};
+use crate::domain::ledger::{Ledger, TailCursor};
+use crate::domain::moves::Horizon;
 use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::shard::Shard;
 use crate::domain::snapshot::{Cycle, Generation, Partition, Topic};
@@ -26,8 +28,6 @@ const STUCK_AFTER: Duration = Duration::from_secs(60);
 /// Each run reads the whole topic, so a run that keeps failing must not be hurried.
 const MIN_RUN_SPACING: Duration = Duration::from_secs(5);
 const MAX_RUN_SPACING: Duration = Duration::from_secs(300);
-/// A tombstone can be read a poll before the commit is missed, and acted on a poll after.
-const DELETION_POLLS: u8 = 4;
 const CHECK_EVERY: Duration = Duration::from_millis(10);
 
 pub struct Tail {
@@ -71,7 +71,7 @@ impl Tail {
     }
 
     /// Starts, stops or restarts the tail to suit what the poll that `began` then has found.
-    pub fn steer(&mut self, cycle: &Cycle, began: Instant) {
+    pub fn steer(&mut self, cycle: &Cycle, began: Instant, horizon: Horizon) {
         // librdkafka's FindCoordinator would create the topic, so nothing may run without it.
         let Some(topic) = cycle.topics.get(OFFSETS_TOPIC) else {
             self.running = None;
@@ -81,21 +81,12 @@ impl Tail {
             tracing::warn!(cause, "replaying the offsets topic");
             self.running = None;
         }
-        if let Some(running) = &self.running {
-            lock(&running.shared.ledger).deletions.retain(|_, of_group| {
-                of_group.retain(|_, deletion| {
-                    deletion.polls_ago += 1;
-                    deletion.polls_ago <= DELETION_POLLS
-                });
-                !of_group.is_empty()
-            });
-        }
         let since_start = self.last_start.map(|at| at.elapsed());
         if self.running.is_none() && since_start.is_none_or(|elapsed| elapsed >= self.spacing) {
             let failing = since_start.is_some_and(|elapsed| elapsed < MAX_RUN_SPACING * 2);
             self.spacing = if failing { MAX_RUN_SPACING.min(self.spacing * 2) } else { MIN_RUN_SPACING };
             self.last_start = Some(Instant::now());
-            self.running = self.start(cycle, topic);
+            self.running = self.start(cycle, topic, horizon);
         }
         if let Some(running) = &self.running {
             for (clock, partition) in lock(&running.shared.clocks).iter_mut().zip(&topic.partitions) {
@@ -112,7 +103,7 @@ impl Tail {
         self.running.as_ref().map(of_run).unwrap_or_default()
     }
 
-    fn start(&self, cycle: &Cycle, topic: &Topic) -> Option<Running> {
+    fn start(&self, cycle: &Cycle, topic: &Topic, horizon: Horizon) -> Option<Running> {
         let brokers = cycle.brokers.values().map(|broker| broker.address.clone());
         let servers: Vec<Address> = self.kafka.servers.iter().cloned().chain(brokers).collect();
         let run = Run {
@@ -120,7 +111,11 @@ impl Tail {
             servers,
             legacy_release: cycle.oldest_generation().and_then(Generation::legacy_release),
             poll_interval: self.poll_interval,
-            filters: self.filters.clone(),
+            folder: Folder {
+                filters: self.filters.clone(),
+                horizon,
+                poll_interval: self.poll_interval.into(),
+            },
             shard: cycle.shard,
             readable: topic.partitions.iter().map(|partition| partition.readable_end().ok()).collect(),
             records: self.records.clone(),
@@ -129,7 +124,7 @@ impl Tail {
         let shared = Arc::new(Shared::default());
         // Of another shard's partition there is nothing to replay.
         let position =
-            |(id, _)| TailPosition { next: Offset(0), replayed: !cycle.shard.has_offsets_partition(id) };
+            |(id, _)| TailCursor { next: Offset(0), replayed: !cycle.shard.has_offsets_partition(id) };
         lock(&shared.ledger).partitions = topic.numbered().map(position).collect();
         *lock(&shared.clocks) = vec![PartitionClock::default(); topic.partitions.len()];
         let for_thread = Arc::clone(&shared);
@@ -157,7 +152,7 @@ impl Tail {
     pub fn lag(&self, cycle: &Cycle) -> Option<i64> {
         let topic = cycle.topics.get(OFFSETS_TOPIC)?;
         self.with_ledger(|ledger| {
-            let left = |((id, partition), position): ((_, &Partition), &TailPosition)| {
+            let left = |((id, partition), position): ((_, &Partition), &TailCursor)| {
                 let end = partition.end.ok().filter(|_| cycle.shard.has_offsets_partition(id))?;
                 Some(end.past(position.next.max(partition.start.unwrap_or_default())))
             };
@@ -189,8 +184,8 @@ impl Tail {
     }
 
     /// Lends the ledger. The tail pauses meanwhile.
-    pub fn with_ledger<T>(&self, read: impl FnOnce(Option<&Ledger>) -> T) -> T {
-        read(self.running.as_ref().map(|running| lock(&running.shared.ledger)).as_deref())
+    pub fn with_ledger<T>(&self, read: impl FnOnce(Option<&mut Ledger>) -> T) -> T {
+        read(self.running.as_ref().map(|running| lock(&running.shared.ledger)).as_deref_mut())
     }
 
     /// Stops the tail. librdkafka closes without a deadline, so the wait needs one.
@@ -246,7 +241,7 @@ mod tests {
 
     fn running_at(next: i64) -> Running {
         let shared = Arc::new(Shared::default());
-        lock(&shared.ledger).partitions = vec![TailPosition { next: Offset(next), replayed: true }];
+        lock(&shared.ledger).partitions = vec![TailCursor { next: Offset(next), replayed: true }];
         Running {
             shared,
             thread: None,

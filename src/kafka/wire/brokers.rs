@@ -27,17 +27,24 @@ pub struct Brokers {
     known: BTreeMap<BrokerId, Link>,
     /// Whose metadata is used. It stays the same so that views do not flip between brokers.
     informant: Option<Address>,
+    pub cluster_id: Option<Arc<str>>,
 }
 
 impl Brokers {
     pub fn new(settings: KafkaSettings, observer: Arc<dyn RequestObserver>) -> Self {
-        Self { dialer: Dialer { settings, observer }, known: BTreeMap::new(), informant: None }
+        Self {
+            dialer: Dialer { settings, observer },
+            known: BTreeMap::new(),
+            informant: None,
+            cluster_id: None,
+        }
     }
 
     /// Starts a poll: gives every broker a new chance and reads the metadata.
     pub async fn begin_poll(&mut self, filter: &NameFilter) -> Result<Topics, NoBroker> {
         self.known.values_mut().for_each(|link| link.failure = None);
-        let (addresses, topics) = self.ask_any(&Metadata { filter }).await?;
+        let (addresses, topics, cluster_id) = self.ask_any(&Metadata { filter }).await?;
+        self.cluster_id = cluster_id;
         self.known.retain(|id, link| addresses.get(id) == Some(&link.address));
         for (id, address) in addresses {
             self.known.entry(id).or_insert_with(|| Link::new(address));
@@ -62,7 +69,11 @@ impl Brokers {
     }
 
     pub fn describe(&self) -> BTreeMap<BrokerId, Broker> {
-        let describe = |link: &Link| Broker { address: link.address.clone(), generation: link.generation };
+        let describe = |link: &Link| Broker {
+            address: link.address.clone(),
+            generation: link.generation,
+            caps_min_isr: link.caps_min_isr,
+        };
         self.known.iter().map(|(id, link)| (*id, describe(link))).collect()
     }
 

@@ -21,6 +21,7 @@ pub struct Dialer {
 pub struct Link {
     pub address: Address,
     pub generation: Option<Generation>,
+    pub caps_min_isr: bool,
     /// Set once the broker has failed in this poll, so that it costs one deadline at most.
     pub failure: Option<WireError>,
     connection: Option<Connection>,
@@ -28,7 +29,7 @@ pub struct Link {
 
 impl Link {
     pub fn new(address: Address) -> Self {
-        Self { address, generation: None, failure: None, connection: None }
+        Self { address, generation: None, caps_min_isr: false, failure: None, connection: None }
     }
 
     pub async fn ask<Q: Question>(&mut self, dialer: &Dialer, question: &Q) -> Result<Q::Answer, WireError> {
@@ -64,6 +65,7 @@ impl Link {
         }
         let fresh = Connection::open(&self.address, &dialer.settings, &dialer.observer).await?;
         self.generation = Some(fresh.versions().generation());
+        self.caps_min_isr = fresh.versions().caps_min_isr();
         match self.ask_on(fresh, question).await {
             // A port that wants SASL tells its versions, and then hangs up without a word.
             Err(broken @ WireError::Broken(_)) if dialer.settings.sasl.is_none() => {

@@ -29,6 +29,8 @@ pub enum OffsetQuery {
     /// The log end offset, with the records that are not replicated yet.
     LogEnd,
     From(Timestamp),
+    /// The record with the largest timestamp. It cannot share a question either.
+    Newest,
 }
 
 impl OffsetQuery {
@@ -36,6 +38,7 @@ impl OffsetQuery {
         match self {
             Self::Start => -2,
             Self::End | Self::Stable | Self::LogEnd => -1,
+            Self::Newest => -3,
             // Negative times would ask for something else.
             Self::From(time) => time.0.max(0),
         }
@@ -54,6 +57,7 @@ impl Question for ListOffsets {
         let stable = query == Some(OffsetQuery::Stable);
         let asker = if query == Some(OffsetQuery::LogEnd) { DEBUGGING_CLIENT } else { CONSUMER };
         let oldest = match query {
+            Some(OffsetQuery::Newest) => 7,
             Some(OffsetQuery::Stable) => 2,
             Some(OffsetQuery::From(_)) => 1,
             _ => 0,

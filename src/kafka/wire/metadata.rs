@@ -1,6 +1,7 @@
 //! Which brokers, topics and partitions are there?
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use kafka_protocol::error::ResponseError;
 use kafka_protocol::messages::metadata_response::{MetadataResponsePartition, MetadataResponseTopic};
@@ -22,7 +23,8 @@ pub struct Metadata<'a> {
 }
 
 impl Question for Metadata<'_> {
-    type Answer = (BTreeMap<BrokerId, Address>, Topics);
+    /// The brokers, the topics and the cluster's id.
+    type Answer = (BTreeMap<BrokerId, Address>, Topics, Option<Arc<str>>);
     const API: &'static str = "Metadata";
 
     async fn ask(&self, connection: &mut Connection) -> Result<Self::Answer, WireError> {
@@ -57,7 +59,7 @@ impl Metadata<'_> {
                 topics.insert(name.as_str().into(), read_topic(topic, selected, version));
             }
         }
-        Ok((brokers, topics))
+        Ok((brokers, topics, response.cluster_id.map(|id| id.as_str().into())))
     }
 }
 
@@ -103,7 +105,7 @@ mod tests {
             .with_brokers(vec![broker("Kafka-0"), broker("kafka-0")])
             .with_topics(vec![topic]);
 
-        let (brokers, topics) = Metadata { filter: &NameFilter::default() }.read(response, 12).unwrap();
+        let (brokers, topics, _) = Metadata { filter: &NameFilter::default() }.read(response, 12).unwrap();
 
         assert_eq!(brokers.values().map(Address::to_string).collect::<Vec<_>>(), ["kafka-0:9092"]);
         assert_eq!(topics["t"].partitions[0].leader, Some(BrokerId(0)));

@@ -35,6 +35,11 @@ impl Versions {
         (ours.contains(&newest) && theirs.contains(&newest)).then_some(newest)
     }
 
+    /// Kafka 3.7 began to cap `min.insync.replicas` at the replica count, and brought this version.
+    pub fn caps_min_isr(&self) -> bool {
+        self.0.get(&(ApiKey::Produce as i16)).is_some_and(|range| *range.end() >= 10)
+    }
+
     pub fn generation(&self) -> Generation {
         let newest = |api: ApiKey| self.0.get(&(api as i16)).map(|range| *range.end());
         // Managed services hide some admin APIs, so either of two signs of 2.7 will do.

@@ -11,7 +11,7 @@ const PARTITION: &[&str] = &["partition", "topic"];
 
 pub const FAMILIES: &[Family] = &[
     Family::gauge("kafka_brokers", &[], "Brokers in the metadata, reachable or not.", |view, out| {
-        out.put_some(&[], view.report.cluster.as_ref().map(|cycle| cycle.brokers.len()));
+        out.put_some(&[], view.facts.cluster.as_ref().map(|cycle| cycle.brokers.len()));
     })
     .cluster_wide(),
     Family::gauge(
@@ -19,7 +19,7 @@ pub const FAMILIES: &[Family] = &[
         &["address", "id"],
         "Always 1. The address is the advertised one.",
         |view, out| {
-            for (id, broker) in view.report.cluster.iter().flat_map(|cycle| &cycle.brokers) {
+            for (id, broker) in view.facts.cluster.iter().flat_map(|cycle| &cycle.brokers) {
                 out.put(&[broker.address.to_string().as_str().into(), (*id).into()], true);
             }
         },
@@ -30,8 +30,8 @@ pub const FAMILIES: &[Family] = &[
         &["id"],
         "How long the broker keeps committed offsets.",
         |view, out| {
-            for id in view.report.cluster.iter().flat_map(|cycle| cycle.brokers.keys()) {
-                let retention = view.report.configs.broker(*id).and_then(|config| config.offsets_retention);
+            for id in view.facts.cluster.iter().flat_map(|cycle| cycle.brokers.keys()) {
+                let retention = view.facts.configs.broker(*id).and_then(|config| config.offsets_retention);
                 out.put_some(&[(*id).into()], retention.ok().flatten());
             }
         },
@@ -42,7 +42,7 @@ pub const FAMILIES: &[Family] = &[
         TOPIC,
         "Partitions of the topic, offline ones included.",
         |view, out| {
-            for (name, topic) in view.report.topics() {
+            for (name, topic) in view.facts.topics() {
                 out.put(&[name.into()], topic.partitions.len());
             }
         },
@@ -125,18 +125,19 @@ pub const FAMILIES: &[Family] = &[
     Family::gauge(
         "kafka_topic_partition_under_min_isr",
         PARTITION,
-        "1 if the ISR is shorter than min.insync.replicas, else 0.",
+        "1 if the ISR is shorter than min.insync.replicas, else 0. From Kafka 3.7 that setting counts only up to the number of replicas.",
         |view, out| {
-            for (name, topic) in view.report.topics() {
-                let Some(min_isr) = view.report.configs.topic(name).ok().and_then(|config| config.min_isr)
+            for (name, topic) in view.facts.topics() {
+                let Some(min_isr) = view.facts.configs.topic(name).ok().and_then(|config| config.min_isr)
                 else {
                     continue;
                 };
                 for (id, partition) in topic.numbered() {
+                    let required = view.facts.cluster.as_ref().map_or(min_isr, |cycle| cycle.required_isr(partition, min_isr));
                     // An offline partition's ISR is the last one, of brokers that are gone.
                     out.put(
                         &[id.into(), name.into()],
-                        partition.leader.is_none() || partition.isr.len() < min_isr,
+                        partition.leader.is_none() || partition.isr.len() < required,
                     );
                 }
             }
@@ -147,7 +148,7 @@ pub const FAMILIES: &[Family] = &[
         &["broker", "partition", "topic"],
         "1 for each replica outside the ISR.",
         |view, out| {
-            for (name, topic) in view.report.topics() {
+            for (name, topic) in view.facts.topics() {
                 for (id, partition) in topic.numbered() {
                     for replica in
                         partition.replicas.iter().filter(|replica| !partition.isr.contains(replica))
@@ -172,7 +173,7 @@ pub const FAMILIES: &[Family] = &[
         "kafka_broker_out_of_sync_partitions",
         &["id"],
         "Partitions whose last known ISR lacks the broker. While every broker is down, one above 0 must not start first.",
-        |view, out| view.report.out_of_sync.iter().for_each(|(id, count)| out.put(&[(*id).into()], *count)),
+        |view, out| view.facts.out_of_sync.iter().for_each(|(id, count)| out.put(&[(*id).into()], *count)),
     )
     .lasting()
     .cluster_wide(),
@@ -181,7 +182,7 @@ pub const FAMILIES: &[Family] = &[
         &["partition"],
         "The size of a partition of __consumer_offsets on its leader.",
         |view, out| {
-            let topic = view.report.cluster.as_ref().and_then(|cycle| cycle.topics.get(OFFSETS_TOPIC));
+            let topic = view.facts.cluster.as_ref().and_then(|cycle| cycle.topics.get(OFFSETS_TOPIC));
             for (id, partition) in topic.iter().flat_map(|topic| topic.numbered()) {
                 out.put_some(&[id.into()], partition.size.ok());
             }
@@ -195,8 +196,8 @@ fn each_config<V: Into<Value>>(
     out: &mut Samples<'_>,
     value: impl Fn(TopicConfig) -> Option<V>,
 ) {
-    for (name, _) in view.report.topics() {
-        out.put_some(&[name.into()], view.report.configs.topic(name).ok().and_then(&value));
+    for (name, _) in view.facts.topics() {
+        out.put_some(&[name.into()], view.facts.configs.topic(name).ok().and_then(&value));
     }
 }
 
@@ -205,7 +206,7 @@ fn each_partition<V: Into<Value>>(
     out: &mut Samples<'_>,
     value: impl Fn(&Partition) -> Option<V>,
 ) {
-    for (name, topic) in view.report.topics() {
+    for (name, topic) in view.facts.topics() {
         for (id, partition) in topic.numbered() {
             out.put_some(&[id.into(), name.into()], value(partition));
         }

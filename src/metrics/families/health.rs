@@ -9,7 +9,7 @@ pub const FAMILIES: &[Family] = &[
         &[],
         "1 if the latest poll reached the cluster and is fresh, else 0. \
          Kafka is polled in the background, so values can be one poll interval plus one poll old.",
-        |view, out| out.put(&[], view.report.cluster.is_some() && !view.stale),
+        |view, out| out.put(&[], view.facts.cluster.is_some() && !view.stale),
     )
     .lasting(),
     Family::gauge(
@@ -17,7 +17,7 @@ pub const FAMILIES: &[Family] = &[
         &["source"],
         "1 if the source was read completely, else 0. Absent if it is switched off.",
         |view, out| {
-            for (source, health) in &view.report.sources {
+            for (source, health) in &view.facts.sources {
                 out.put(&[source.as_str().into()], health.problem.is_none() && !view.stale);
             }
         },
@@ -28,7 +28,7 @@ pub const FAMILIES: &[Family] = &[
         &["source"],
         "When the source was last read completely.",
         |view, out| {
-            for (source, health) in &view.report.sources {
+            for (source, health) in &view.facts.sources {
                 out.put_some(&[source.as_str().into()], health.last_success);
             }
         },
@@ -39,20 +39,20 @@ pub const FAMILIES: &[Family] = &[
         &[],
         "Offsets of __consumer_offsets that the tail has yet to read.",
         |view, out| {
-            out.put_some(&[], view.report.tail_lag);
+            out.put_some(&[], view.facts.tail_lag);
         },
     ),
     Family::gauge(
         "offsetwatch_clock_skew_seconds",
         &[],
         "How far this machine's clock is ahead of the brokers', whose time is then used instead. 0 while it is trusted.",
-        |view, out| out.put(&[], view.report.clock_skew),
+        |view, out| out.put(&[], view.facts.clock_skew),
     ),
     Family::gauge(
         "offsetwatch_dropped_groups",
         &[],
         "Groups that have no series because of metrics.max-groups.",
-        |view, out| out.put(&[], view.report.groups.len() - view.groups().count()),
+        |view, out| out.put(&[], view.facts.dropped_groups),
     )
     .lasting(),
     Family::gauge(
@@ -60,7 +60,7 @@ pub const FAMILIES: &[Family] = &[
         &["shard"],
         "The number of shards, with this one's index. Absent without sharding.",
         |view, out| {
-            if let Some((index, count)) = view.report.shard.place() {
+            if let Some((index, count)) = view.facts.shard.place() {
                 out.put(&[index.to_string().as_str().into()], count);
             }
         },

@@ -1,16 +1,17 @@
 //! Harm that is done, and settings that invite it.
 
 use super::risk::{TOPIC, each_position, put_position};
-use crate::assess::hazard::{Hazard, Subject};
+use crate::domain::hazard::{Hazard, Site};
 use crate::domain::incident::{Incident, IncidentKind};
 use crate::domain::spelled::Spelled;
-use crate::metrics::catalogue::{Family, Kind, View};
+use crate::metrics::catalogue::{Family, View};
+use crate::metrics::metric::Kind;
 use crate::metrics::writer::{Label, Samples, Value};
 
 const INCIDENT: &[&str] = &["consumergroup", "storage?", "topic", "kind"];
 
 pub const FAMILIES: &[Family] = &[
-    Family::gauge("kafka_consumergroup_incident_open", INCIDENT, "1 until the incident is repaired or the consumer has moved past it, then 0.", |view, out| {
+    Family::gauge("kafka_consumergroup_incident_open", INCIDENT, "1 until the incident is repaired or the consumer has moved past it, then 0. Of several of one kind, these series show the largest open one, or else the newest.", |view, out| {
         each_incident(view, out, Incident::is_open);
     })
     .lasting(),
@@ -41,7 +42,7 @@ pub const FAMILIES: &[Family] = &[
         &["partition", "topic", "kind"],
         "When the log was found truncated, led by a replica that was out of sync, or recreated. Kept for 24 hours.",
         |view, out| {
-            for (at, incident) in &view.report.log_incidents {
+            for (at, incident) in &view.facts.log_incidents {
                 out.put(&[at.partition.into(), (&at.topic).into(), incident.kind.as_str().into()], incident.at);
             }
         },
@@ -49,16 +50,16 @@ pub const FAMILIES: &[Family] = &[
     .lasting(),
     Family::gauge("offsetwatch_incidents_total", &["kind"], "Group incidents opened since the start.", |view, out| {
         for kind in IncidentKind::ALL {
-            out.put(&[kind.as_str().into()], view.report.incident_totals.get(kind).copied().unwrap_or(0));
+            out.put(&[kind.as_str().into()], view.facts.incident_totals.get(kind).copied().unwrap_or(0));
         }
     })
     .of_kind(Kind::Counter)
     .lasting(),
     Family::gauge("kafka_config_hazard", &["check", "topic?", "id?"], "1 for each setting that makes a loss likely.", |view, out| {
-        for Hazard { check, subject } in &view.report.hazards {
-            let (topic, broker) = match subject {
-                Subject::Topic(topic) => (topic.into(), Label::Absent),
-                Subject::Broker(id) => (Label::Absent, (*id).into()),
+        for Hazard { check, site, .. } in &view.facts.hazards {
+            let (topic, broker) = match site {
+                Site::Topic(topic) => (topic.into(), Label::Absent),
+                Site::Broker(id) => (Label::Absent, (*id).into()),
             };
             out.put(&[check.as_str().into(), topic, broker], true);
         }
@@ -67,7 +68,14 @@ pub const FAMILIES: &[Family] = &[
 
 fn each_incident<V: Into<Value>>(view: &View<'_>, out: &mut Samples<'_>, value: impl Fn(&Incident) -> V) {
     for (group, position) in view.positions() {
-        for incident in &position.incidents {
+        for kind in IncidentKind::ALL.iter().filter(|_| !position.incidents.is_empty()) {
+            // One series has to stand for them all: the largest that is open, or else the newest.
+            let of_kind = position.incidents.iter().filter(|incident| incident.kind == *kind);
+            let Some(incident) =
+                of_kind.max_by_key(|incident| incident.is_open().then(|| incident.offsets()))
+            else {
+                continue;
+            };
             put_position(out, group, position, &[incident.kind.as_str().into()], Some(value(incident)));
         }
     }

@@ -1,10 +1,11 @@
 //! Commits, lag and members, under kafka_exporter's names.
 
-use crate::assess::facts::{PartitionReport, PositionReport};
+use crate::assess::facts::{PartitionFacts, PositionFacts};
 use crate::domain::names::Storage::{self, Kafka, Zookeeper};
 use crate::domain::snapshot::ShareOffset;
 use crate::domain::unknown::Known;
-use crate::metrics::catalogue::{Family, Kind, View};
+use crate::metrics::catalogue::{Family, View};
+use crate::metrics::metric::Kind;
 use crate::metrics::writer::{Samples, Value};
 use crate::settings::cluster::Granularity;
 
@@ -36,7 +37,7 @@ pub const FAMILIES: &[Family] = &[
         PARTITION,
         "Offsets between the commit and the log end. Never negative.",
         |view, out| {
-            each_partition(view, out, Kafka, PartitionReport::lag);
+            each_partition(view, out, Kafka, PartitionFacts::lag);
         },
     ),
     Family::gauge(
@@ -44,7 +45,7 @@ pub const FAMILIES: &[Family] = &[
         TOPIC,
         "The lag of all committed partitions. Absent if one of them is unknown.",
         |view, out| {
-            each_topic(view, out, Kafka, |position| position.sum(PartitionReport::lag));
+            each_topic(view, out, Kafka, |position| position.sum(PartitionFacts::lag));
         },
     )
     .of_kind(Kind::Untyped),
@@ -64,7 +65,7 @@ pub const FAMILIES: &[Family] = &[
         PARTITION,
         "Offsets between the one held in ZooKeeper and the log end. Never negative.",
         |view, out| {
-            each_partition(view, out, Zookeeper, PartitionReport::lag);
+            each_partition(view, out, Zookeeper, PartitionFacts::lag);
         },
     ),
     Family::gauge(
@@ -72,7 +73,7 @@ pub const FAMILIES: &[Family] = &[
         TOPIC,
         "The lag of all partitions with an offset in ZooKeeper. Absent if one of them is unknown.",
         |view, out| {
-            each_topic(view, out, Zookeeper, |position| position.sum(PartitionReport::lag));
+            each_topic(view, out, Zookeeper, |position| position.sum(PartitionFacts::lag));
         },
     )
     .of_kind(Kind::Untyped),
@@ -105,14 +106,14 @@ pub const FAMILIES: &[Family] = &[
 ];
 
 fn each_share(view: &View<'_>, out: &mut Samples<'_>, value: fn(&ShareOffset) -> Option<i64>) {
-    for (name, offsets) in view.report.cluster.iter().flat_map(|cycle| &cycle.share_groups) {
+    for (name, offsets) in view.facts.cluster.iter().flat_map(|cycle| &cycle.share_groups) {
         for share in offsets {
             out.put_some(&[share.partition.into(), name.into(), (&share.topic).into()], value(share));
         }
     }
 }
 
-fn commit(partition: &PartitionReport) -> Known<i64> {
+fn commit(partition: &PartitionFacts) -> Known<i64> {
     partition.commit.map(|offset| offset.0)
 }
 
@@ -120,7 +121,7 @@ fn each_partition(
     view: &View<'_>,
     out: &mut Samples<'_>,
     storage: Storage,
-    value: fn(&PartitionReport) -> Known<i64>,
+    value: fn(&PartitionFacts) -> Known<i64>,
 ) {
     if view.granularity == Granularity::Topic {
         return;
@@ -137,7 +138,7 @@ fn each_topic<V: Into<Value>>(
     view: &View<'_>,
     out: &mut Samples<'_>,
     storage: Storage,
-    value: impl Fn(&PositionReport) -> Option<V>,
+    value: impl Fn(&PositionFacts) -> Option<V>,
 ) {
     for (group, position) in view.positions().filter(|(group, _)| group.key.storage == storage) {
         out.put_some(&[(&group.key.name).into(), (&position.topic).into()], value(position));

@@ -5,11 +5,12 @@ mod health;
 mod incidents;
 mod lag;
 mod risk;
+mod verdicts;
 
-use super::catalogue::{Family, View};
-use crate::assess::facts::{GroupReport, PositionReport};
+use super::catalogue::Family;
 
 pub const SECTIONS: &[(&str, &[Family])] = &[
+    ("Verdicts", verdicts::FAMILIES),
     ("Consumer risk", risk::FAMILIES),
     ("Incidents and hazards", incidents::FAMILIES),
     ("Consumer lag", lag::FAMILIES),
@@ -17,14 +18,6 @@ pub const SECTIONS: &[(&str, &[Family])] = &[
     ("Sources", health::FAMILIES),
 ];
 
-impl<'a> View<'a> {
-    /// The groups within the cap.
-    fn groups(&self) -> impl Iterator<Item = &'a GroupReport> + use<'a> {
-        self.report.groups.iter().filter(|group| group.is_exported)
-    }
-
-    /// Every group on every topic.
-    fn positions(&self) -> impl Iterator<Item = (&'a GroupReport, &'a PositionReport)> + use<'a> {
-        self.groups().flat_map(|group| group.topics.iter().map(move |position| (group, position)))
-    }
+pub fn all() -> impl Iterator<Item = &'static Family> {
+    SECTIONS.iter().flat_map(|(_title, families)| families.iter())
 }

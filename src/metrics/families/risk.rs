@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::assess::facts::{GroupReport, PartitionReport, PositionReport};
+use crate::assess::facts::{GroupFacts, PartitionFacts, PositionFacts};
 use crate::domain::spelled::Spelled;
 use crate::domain::unknown::{Known, Unknown};
-use crate::metrics::catalogue::{Family, Kind, View};
+use crate::metrics::catalogue::{Family, View};
+use crate::metrics::metric::Kind;
 use crate::metrics::writer::{Label, Samples, Value};
 use crate::settings::cluster::Granularity;
 
@@ -64,7 +65,7 @@ pub const FAMILIES: &[Family] = &[
         |view, out| {
             by_granularity(view, out, Some("time"), |partition| partition.time_headroom, Ord::min);
             let at_write_rate =
-                |partition: &PartitionReport| Ok(partition.size_headroom?.and_then(|headroom| headroom.time));
+                |partition: &PartitionFacts| Ok(partition.size_headroom?.and_then(|headroom| headroom.time));
             by_granularity(view, out, Some("size"), at_write_rate, Ord::min);
         },
     ),
@@ -114,7 +115,7 @@ pub const FAMILIES: &[Family] = &[
         "kafka_consumergroup_offset_diverged",
         PARTITION,
         "Offsets by which the commit lies past the point where the log was cut; per topic, the sum. Only while above 0.",
-        |view, out| by_granularity(view, out, None, PartitionReport::diverged, i64::saturating_add),
+        |view, out| by_granularity(view, out, None, PartitionFacts::diverged, i64::saturating_add),
     ),
     Family::gauge(
         "kafka_consumergroup_safe_downtime_seconds",
@@ -151,7 +152,7 @@ pub const FAMILIES: &[Family] = &[
         &["consumergroup", "storage?", "page", "team?"],
         "Always 1. Whether the group may page, and whom.",
         |view, out| {
-            for GroupReport { key, policy, .. } in view.groups() {
+            for GroupFacts { key, policy, .. } in view.groups() {
                 let page = if policy.page { "true" } else { "false" };
                 out.put(
                     &[(&key.name).into(), key.storage.into(), page.into(), policy.team.as_deref().into()],
@@ -180,7 +181,7 @@ pub const FAMILIES: &[Family] = &[
         &["consumergroup", "storage?", "state", "protocol", "coordinator?"],
         "Always 1. The group's state, its kind, and its coordinator's broker id.",
         |view, out| {
-            for GroupReport { key, status, .. } in view.groups() {
+            for GroupFacts { key, status, .. } in view.groups() {
                 let Some(status) = status else { continue };
                 let (state, protocol) = (&*status.state, status.protocol.as_str());
                 out.put(
@@ -201,9 +202,9 @@ pub const FAMILIES: &[Family] = &[
 pub fn each_group<V: Into<Value>>(
     view: &View<'_>,
     out: &mut Samples<'_>,
-    value: impl Fn(&GroupReport) -> Option<V>,
+    value: impl Fn(&GroupFacts) -> Option<V>,
 ) {
-    for group in view.groups() {
+    for group in view.groups().filter(|group| !group.is_guest) {
         out.put_some(&[(&group.key.name).into(), group.key.storage.into()], value(group));
     }
 }
@@ -211,7 +212,7 @@ pub fn each_group<V: Into<Value>>(
 pub fn each_position<V: Into<Value>>(
     view: &View<'_>,
     out: &mut Samples<'_>,
-    value: impl Fn(&PositionReport) -> Option<V>,
+    value: impl Fn(&PositionFacts) -> Option<V>,
 ) {
     for (group, position) in view.positions() {
         put_position(out, group, position, &[], value(position));
@@ -221,8 +222,8 @@ pub fn each_position<V: Into<Value>>(
 /// Writes a sample with the labels of a group and topic, followed by at most two `more`.
 pub fn put_position(
     out: &mut Samples<'_>,
-    group: &GroupReport,
-    position: &PositionReport,
+    group: &GroupFacts,
+    position: &PositionFacts,
     more: &[Label<'_>],
     value: Option<impl Into<Value>>,
 ) {
@@ -242,7 +243,7 @@ pub fn by_granularity<V: Into<Value>>(
     view: &View<'_>,
     out: &mut Samples<'_>,
     limit: Option<&str>,
-    value: impl Fn(&PartitionReport) -> Known<Option<V>>,
+    value: impl Fn(&PartitionFacts) -> Known<Option<V>>,
     merge: fn(V, V) -> V,
 ) {
     let count = 1 + usize::from(limit.is_some());

@@ -9,13 +9,14 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::view::{Cluster, IncidentRow, Parameters, View, page_of};
-use crate::assess::advice::seconds;
-use crate::assess::facts::{GroupReport, PartitionReport, PositionReport};
+use crate::assess::facts::{GroupFacts, PartitionFacts, PositionFacts};
 use crate::domain::expiry::Expiry;
 use crate::domain::incident::Loss;
 use crate::domain::spelled::Spelled;
 use crate::domain::units::Span;
-use crate::web::Published;
+use crate::verdict::kinds::hazard;
+use crate::web::published::Published;
+use crate::words::seconds;
 
 const PAGE_SIZE: usize = 500;
 
@@ -27,7 +28,7 @@ pub fn routes() -> Router<Arc<Published>> {
         )
         .route(
             "/risks",
-            answer(|view| paged(view, &view.concerns(), |cluster, concern| concern.to_json(cluster.name))),
+            answer(|view| paged(view, &view.verdicts(), |cluster, verdict| verdict.to_json(cluster.name))),
         )
         .route(
             "/groups",
@@ -55,7 +56,9 @@ pub fn routes() -> Router<Arc<Published>> {
         )
         .route(
             "/hazards",
-            answer(|view| paged(view, &view.hazards(), |cluster, hazard| hazard.to_json(cluster.name))),
+            answer(|view| {
+                paged(view, &view.hazards(), |cluster, hazard| hazard::to_json(hazard, cluster.name))
+            }),
         )
 }
 
@@ -85,25 +88,25 @@ fn paged<T>(
     }))
 }
 
-fn cluster(&Cluster { name, report, stale }: &Cluster<'_>) -> Value {
-    let sources = report.sources.iter().map(|(source, health)| {
+fn cluster(&Cluster { name, facts, stale, .. }: &Cluster<'_>) -> Value {
+    let sources = facts.sources.iter().map(|(source, health)| {
         let last_success = health.last_success.map(seconds);
         (source.as_str(), json!({ "up": health.problem.is_none() && !stale, "problem": health.problem, "last_success_timestamp_seconds": last_success }))
     });
     json!({
         "cluster": name,
-        "up": report.cluster.is_some() && !stale,
+        "up": facts.cluster.is_some() && !stale,
         "stale": stale,
-        "timestamp_seconds": seconds(report.at),
-        "groups": report.groups.len(),
-        "offsets_log_lag_offsets": report.tail_lag,
+        "timestamp_seconds": seconds(facts.at),
+        "groups": facts.groups.len(),
+        "offsets_log_lag_offsets": facts.tail_lag,
         "sources": sources.collect::<Value>(),
     })
 }
 
-fn group(cluster: Cluster<'_>, group: &GroupReport, with_partitions: bool) -> Value {
+fn group(cluster: Cluster<'_>, group: &GroupFacts, with_partitions: bool) -> Value {
     let status = group.status.as_ref();
-    let topic = |position: &PositionReport| {
+    let topic = |position: &PositionFacts| {
         let mut topic = topic(position);
         topic["incidents"] =
             position.incidents.iter().map(|one| incident(cluster, (group, position, one))).collect();
@@ -122,19 +125,21 @@ fn group(cluster: Cluster<'_>, group: &GroupReport, with_partitions: bool) -> Va
         "members": status.map(|status| status.members),
         "coordinator": status.and_then(|status| status.coordinator),
         "offset_retention_seconds": group.offsets_retention.map(Span::as_seconds),
+        "last_run_timestamp_seconds": group.rhythm.last_alive().map(seconds),
         "page": group.policy.page,
         "team": group.policy.team,
         "topics": group.topics.iter().map(topic).collect::<Value>(),
     })
 }
 
-fn topic(position: &PositionReport) -> Value {
+fn topic(position: &PositionFacts) -> Value {
     let downtime = position.safe_downtime.ok().flatten();
     json!({
         "topic": position.topic,
-        "lag": position.sum(PartitionReport::lag),
+        "lag": position.sum(PartitionFacts::lag),
         "uncommitted_partitions": position.uncommitted,
         "progress": position.progress,
+        "waiting_since_timestamp_seconds": position.behind_since.map(seconds),
         "expiry": (!position.is_evidence_only()).then(|| expiry(position.expiry())),
         "last_commit_timestamp_seconds": position.last_commit.map(seconds),
         "safe_downtime_seconds": downtime.map(|(time, _)| time.as_seconds()),
@@ -148,7 +153,7 @@ fn expiry(expiry: Expiry) -> Value {
     json!({ "timestamp_seconds": expiry.at.map(seconds), "rule": expiry.rule, "basis": expiry.basis })
 }
 
-fn partition(partition: &PartitionReport) -> Value {
+fn partition(partition: &PartitionFacts) -> Value {
     let size = partition.size_headroom.ok().flatten();
     json!({
         "partition": partition.partition,
@@ -173,12 +178,14 @@ fn partition(partition: &PartitionReport) -> Value {
 
 fn incident(cluster: Cluster<'_>, (group, position, incident): IncidentRow<'_>) -> Value {
     let loss = |loss: &Loss| {
+        let (resume_at, gone) = position.resume(loss);
         json!({
             "partition": loss.partition,
             "offsets": loss.offsets,
             "before": loss.before,
-            "resume_at": loss.resume_at(),
-            "cut": loss.cut.map(|cut| json!({ "offset": cut.offset, "exact": cut.is_exact })),
+            "resume_at": resume_at,
+            "gone": gone,
+            "cut": loss.cut.filter(|cut| cut.is_proven()).map(|cut| json!({ "offset": cut.offset, "exact": cut.is_exact() })),
         })
     };
     json!({
@@ -188,6 +195,7 @@ fn incident(cluster: Cluster<'_>, (group, position, incident): IncidentRow<'_>) 
         "topic": position.topic,
         "kind": incident.kind,
         "open": incident.is_open(),
+        "certain": incident.is_certain,
         "timestamp_seconds": seconds(incident.at),
         "closed_timestamp_seconds": incident.closed_at.map(seconds),
         "offsets": incident.offsets(),

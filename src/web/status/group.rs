@@ -10,12 +10,12 @@ use maud::{Markup, html};
 use super::layout::{self, cluster_name, time};
 use super::overview::{progress_badge, table};
 use super::view::{Cluster, Parameters, View};
-use crate::assess::facts::{Cause, GroupReport, PartitionReport, PositionReport};
+use crate::assess::facts::{GroupFacts, PartitionFacts, PositionFacts};
 use crate::domain::expiry::{Expiry, Rule};
-use crate::domain::spelled::Spelled;
 use crate::domain::units::Offset;
 use crate::domain::unknown::Known;
-use crate::web::Published;
+use crate::verdict::phrases;
+use crate::web::published::Published;
 use crate::words;
 
 pub async fn page(
@@ -31,21 +31,17 @@ pub fn render(view: &View<'_>) -> (StatusCode, Html<String>) {
         let content = html! { h1.name { bdi { (name) } } p.empty { "There is no such group. It may have been deleted, or be left out by a filter." } };
         return (StatusCode::NOT_FOUND, layout::frame(view, "No such group", &content));
     };
-    let concerns = cluster
-        .report
-        .concerns
-        .iter()
-        .filter(|concern| concern.group().is_some_and(|(key, _)| *key == group.key));
+    let verdicts = cluster.verdicts.iter().filter(|verdict| verdict.subject.group() == Some(&group.key));
     let content = html! {
         h1.name { bdi { (name) } (cluster_name(cluster)) }
         p.faint { (summary(group)) }
-        @for concern in concerns { (layout::concern(cluster, concern)) }
+        @for verdict in verdicts { (layout::verdict(cluster, verdict)) }
         @for position in &group.topics { (topic(cluster, position)) }
     };
     (StatusCode::OK, layout::frame(view, name, &content))
 }
 
-fn summary(group: &GroupReport) -> String {
+fn summary(group: &GroupFacts) -> String {
     let mut facts = Vec::new();
     if let Some(status) = &group.status {
         facts.extend([
@@ -61,10 +57,10 @@ fn summary(group: &GroupReport) -> String {
     facts.join(" · ")
 }
 
-fn topic(cluster: Cluster<'_>, position: &PositionReport) -> Markup {
+fn topic(cluster: Cluster<'_>, position: &PositionFacts) -> Markup {
     let expiry = position.expiry();
     let retention =
-        cluster.report.configs.topic(&position.topic).and_then(|config| config.retention_time).ok().flatten();
+        cluster.facts.configs.topic(&position.topic).and_then(|config| config.retention_time).ok().flatten();
     html! {
         section {
             h2 { bdi.name { (&*position.topic) } " " @if let Some(progress) = position.progress { (progress_badge(progress)) } }
@@ -73,17 +69,17 @@ fn topic(cluster: Cluster<'_>, position: &PositionReport) -> Markup {
                     dt { "Expiry" }
                     dd {
                         @if let Some(at) = expiry.at { strong { (time(at)) ". " } }
-                        @if expiry == Expiry::NEVER { (crate::assess::advice::rule(Rule::None)) }
-                        @else { (crate::assess::advice::basis(expiry.basis)) @if expiry.rule != Rule::None { " " (crate::assess::advice::rule(expiry.rule)) } }
+                        @if expiry == Expiry::NEVER { (phrases::rule(Rule::None)) }
+                        @else { (phrases::basis(expiry.basis)) @if expiry.rule != Rule::None { " " (phrases::rule(expiry.rule)) } }
                     }
                 }
                 @if let Ok(Some((downtime, cause))) = position.safe_downtime {
                     dt { "Safe downtime" }
-                    dd { strong { (words::span(downtime)) } @if cause == Cause::Expiry { ", until its offsets expire." } @else { ", until " (cause.as_str()) " retention." } }
+                    dd { strong { (words::span(downtime)) } ": then " (phrases::cause(cause)) "." }
                 }
                 @if let Some(retention) = retention { dt { "Records kept" } dd { (words::span(retention)) } }
                 @if let Some(at) = position.last_commit { dt { "Last commit" } dd { (time(at)) } }
-                @if let Some(cost) = position.reset { dt { "Without offsets" } dd { (crate::assess::advice::reset(cost)) } }
+                @if let Some(cost) = position.reset { dt { "Without offsets" } dd { (phrases::reset(cost)) } }
                 @if let Some(count @ 1..) = position.uncommitted { dt { "Uncommitted" } dd { (words::count(count as i64, "partition")) ", where the reset policy applies." } }
             }
             @if !position.incidents.is_empty() {
@@ -97,7 +93,7 @@ fn topic(cluster: Cluster<'_>, position: &PositionReport) -> Markup {
     }
 }
 
-fn partition(partition: &PartitionReport) -> Markup {
+fn partition(partition: &PartitionFacts) -> Markup {
     let cell = |value: Known<String>| html! { td.number { @match value { Ok(text) => (text), Err(reason) => span.faint title=(reason.explain()) { "unknown" } } } };
     let offset = |offset: Known<Offset>| cell(offset.map(|offset| words::number(offset.0)));
     let by_size = partition.size_headroom.ok().flatten().and_then(|headroom| headroom.time);

@@ -4,11 +4,13 @@ use axum::response::Html;
 use maud::{DOCTYPE, Markup, html};
 
 use super::view::{Cluster, View, group_link};
-use crate::assess::concern::Concern;
 use crate::domain::incident::Incident;
 use crate::domain::names::{GroupKey, Storage};
 use crate::domain::spelled::Spelled;
+use crate::domain::subject::Subject;
 use crate::domain::units::Timestamp;
+use crate::verdict::phrases;
+use crate::verdict::report::Verdict;
 use crate::words;
 
 /// The pages' clock is the exporter's, so that a wrong one in the browser changes no countdown.
@@ -48,13 +50,13 @@ pub fn frame(view: &View<'_>, title: &str, content: &Markup) -> Html<String> {
 }
 
 fn warning(cluster: Cluster<'_>) -> Markup {
-    let Cluster { report, stale, name } = cluster;
+    let Cluster { facts, stale, name, .. } = cluster;
     html! {
-        @if stale || report.cluster.is_none() {
+        @if stale || facts.cluster.is_none() {
             p.banner role="alert" {
                 @if let Some(name) = name { bdi { (name) } ": " }
-                @if report.sources.is_empty() { "The first poll has not finished." }
-                @else if stale { "The last poll was " (time(report.at)) ". What follows is out of date." }
+                @if facts.sources.is_empty() { "The first poll has not finished." }
+                @else if stale { "The last poll was " (time(facts.at)) ". What follows is out of date." }
                 @else { "No broker answers. What follows is the last that was known." }
             }
         }
@@ -82,20 +84,26 @@ pub fn cluster_name(cluster: Cluster<'_>) -> Markup {
     html! { @if let Some(name) = cluster.name { " " span.badge.plain { bdi { (name) } } } }
 }
 
-pub fn concern(cluster: Cluster<'_>, concern: &Concern) -> Markup {
-    let (action, command) = concern.action(cluster.name);
+pub fn verdict(cluster: Cluster<'_>, verdict: &Verdict) -> Markup {
+    let (Verdict { kind, subject, finding, .. }, severity) = (verdict, verdict.severity().as_str());
     html! {
-        article.concern.(concern.severity.as_str()) {
+        article.concern.(severity) data-kind=(kind.name) {
             div.when {
-                strong { (concern.kind().1) }
-                @if let Some(at) = concern.at { (time(at)) }
-                (badge(concern.severity.as_str(), concern.severity.as_str()))
+                strong title=(kind.when) { (kind.title) }
+                @if let Some(at) = verdict.at() { (time(at)) }
+                (badge(severity, severity))
             }
             div {
-                @if let Some((key, topic)) = concern.group() { h3 { (group_name(cluster, key)) " on " bdi.name { (topic) } } }
-                @else if cluster.name.is_some() { h3 { (cluster_name(cluster)) } }
-                p { (concern.meaning()) }
-                p.action { (action) @if let Some(command) = command { " " code { (command) } } }
+                @match subject {
+                    Subject::Position(key, topic) => h3 { (group_name(cluster, key)) " on " bdi.name { (&**topic) } },
+                    Subject::Group(key) => h3 { (group_name(cluster, key)) },
+                    Subject::Topic(topic) => h3 { bdi.name { (&**topic) } (cluster_name(cluster)) },
+                    Subject::Hazard(check) => h3 { (check.as_str()) (cluster_name(cluster)) },
+                    Subject::Source(source) => h3 { (source.as_str()) (cluster_name(cluster)) },
+                    Subject::Cluster => @if cluster.name.is_some() { h3 { (cluster_name(cluster)) } },
+                }
+                p { (finding.meaning) }
+                p.action { (finding.action) @if let Some(command) = &finding.command { " " code { (command) } } }
             }
         }
     }
@@ -105,7 +113,7 @@ pub fn concern(cluster: Cluster<'_>, concern: &Concern) -> Markup {
 pub fn incident_cells(incident: &Incident) -> Markup {
     html! {
         td { (badge(if incident.is_open() { "critical" } else { "plain" }, incident.kind.as_str())) }
-        td { (crate::assess::advice::incident(incident.kind, incident.offsets())) }
+        td { (phrases::incident(incident)) }
         td { (time(incident.at)) }
         td { @if let Some(at) = incident.closed_at { "closed " (time(at)) } @else { "open" } }
     }

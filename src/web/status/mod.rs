@@ -16,7 +16,7 @@ use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
-use super::Published;
+use super::published::Published;
 
 /// Nothing loads from elsewhere, and no name from a cluster could run even if it were not escaped.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src data:; form-action 'self'; base-uri 'none'";

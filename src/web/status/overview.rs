@@ -8,13 +8,15 @@ use maud::{Markup, html};
 
 use super::layout::{self, badge, cluster_name, group_name, time};
 use super::view::{Cluster, Parameters, View, link, page_of};
-use crate::assess::concern::Severity;
-use crate::assess::facts::{GroupReport, PartitionReport};
-use crate::assess::hazard::Hazard;
+use crate::assess::facts::{GroupFacts, PartitionFacts};
 use crate::domain::expiry::Basis;
+use crate::domain::hazard::Hazard;
 use crate::domain::progress::Progress;
 use crate::domain::spelled::Spelled;
-use crate::web::Published;
+use crate::domain::subject::Severity;
+use crate::verdict::kinds::hazard::reason_and_fix;
+use crate::verdict::phrases;
+use crate::web::published::Published;
 use crate::words;
 
 /// The rows of each list on the overview, and on a page of that list alone.
@@ -29,10 +31,10 @@ pub async fn page(
 }
 
 pub fn render(view: &View<'_>) -> Html<String> {
-    let (concerns, incidents, groups) = (view.concerns(), view.incidents(), view.groups());
-    let count = |severity| concerns.iter().filter(|(_, concern)| concern.severity == severity).count();
+    let (verdicts, incidents, groups) = (view.verdicts(), view.incidents(), view.groups());
+    let count = |severity| verdicts.iter().filter(|(_, verdict)| verdict.severity() == severity).count();
     let is_seeing = !view.clusters.is_empty()
-        && view.clusters.iter().all(|cluster| !cluster.stale && cluster.report.cluster.is_some());
+        && view.clusters.iter().all(|cluster| !cluster.stale && cluster.facts.cluster.is_some());
     let content = html! {
         h1.hidden { "Overview" }
         ul.tiles {
@@ -40,8 +42,8 @@ pub fn render(view: &View<'_>) -> Html<String> {
                 li.(if count > 0 { class } else { "plain" }) { strong { (words::number(count as i64)) } " " (label) }
             }
         }
-        (list(view, "risks", "At risk", &concerns, Some(if is_seeing { "Nothing is at risk." } else { "Nothing is known to be at risk." }), |rows| html! {
-            @for (cluster, concern) in rows { (layout::concern(*cluster, concern)) }
+        (list(view, "risks", "At risk", &verdicts, Some(if is_seeing { "Nothing is at risk." } else { "Nothing is known to be at risk." }), |rows| html! {
+            @for (cluster, verdict) in rows { (layout::verdict(*cluster, verdict)) }
         }))
         (list(view, "incidents", "Incidents", &incidents, None, |rows| table(&["Group", "Topic", "Kind", "What happened", "When", "Status"], html! {
             @for (cluster, (group, position, incident)) in rows {
@@ -129,7 +131,7 @@ pub fn progress_badge(progress: Progress) -> Markup {
     badge(class, progress.as_str())
 }
 
-fn group_row(cluster: Cluster<'_>, group: &GroupReport) -> Markup {
+fn group_row(cluster: Cluster<'_>, group: &GroupFacts) -> Markup {
     use Progress::*;
     let read = || group.topics.iter().filter(|position| !position.partitions.is_empty());
     let worst_first = [Stalled, FallingBehind, Stopped, CatchingUp, KeepingUp, CaughtUp, Unsubscribed];
@@ -137,7 +139,7 @@ fn group_row(cluster: Cluster<'_>, group: &GroupReport) -> Markup {
         worst_first.into_iter().find(|status| read().any(|position| position.progress == Some(*status)));
     // Each of these is unknown if any part of it is.
     let lag =
-        read().map(|position| position.sum(PartitionReport::lag)).reduce(|a, b| Some(a?.saturating_add(b?)));
+        read().map(|position| position.sum(PartitionFacts::lag)).reduce(|a, b| Some(a?.saturating_add(b?)));
     let time_lag = read()
         .map(|position| position.combine(|partition| partition.time_lag.map(Some), Ord::max))
         .reduce(|a, b| Some(a?.max(b?)));
@@ -159,13 +161,13 @@ fn group_row(cluster: Cluster<'_>, group: &GroupReport) -> Markup {
 }
 
 fn hazard_row(cluster: Cluster<'_>, hazard: &Hazard) -> Markup {
-    let (reason, fix) = hazard.check.reason_and_fix();
-    html! { tr { td.subject { bdi { (hazard.subject()) } (cluster_name(cluster)) br; span.faint { (hazard.check.as_str()) } } td { (reason) } td { (fix) } } }
+    let (reason, fix) = reason_and_fix(hazard.check, hazard.is_unbounded);
+    html! { tr { td.subject { bdi { (phrases::site(hazard)) } (cluster_name(cluster)) br; span.faint { (hazard.check.as_str()) } } td { (reason) } td { (fix) } } }
 }
 
 fn source_rows(cluster: Cluster<'_>) -> Markup {
     html! {
-        @for (source, health) in &cluster.report.sources {
+        @for (source, health) in &cluster.facts.sources {
             tr {
                 td { (source.as_str()) (cluster_name(cluster)) }
                 td { @if cluster.stale { (badge("unknown", "stale")) } @else if health.problem.is_some() { (badge("warning", "incomplete")) } @else { (badge("fine", "complete")) } }

@@ -3,9 +3,9 @@ use std::time::Instant;
 
 use super::view::{Parameters, View};
 use super::{group, overview};
-use crate::assess::tests::world::{OFFSETS_RETENTION, World};
 use crate::domain::snapshot::Commit;
 use crate::domain::units::{Offset, PartitionId, Span};
+use crate::engine::tests::world::{OFFSETS_RETENTION, World};
 use crate::metrics::Rendered;
 use crate::testing::load;
 
@@ -20,7 +20,7 @@ fn expiring(groups: i64) -> [Arc<Rendered>; 1] {
         world.wait(Span(1));
     }
     world.wait(OFFSETS_RETENTION - Span::hours(1));
-    [Arc::new(Rendered::new(world.poll(), &load(&[], &[]).unwrap().clusters[0], Instant::now()))]
+    [Arc::new(Rendered::new(world.report(), &load(&[], &[]).unwrap().clusters[0], Instant::now()))]
 }
 
 #[test]
@@ -30,9 +30,8 @@ fn five_thousand_groups_make_small_pages_that_can_be_searched_and_paged() {
 
     let first = page(Parameters::default());
     assert!(first.len() < 30_000, "{}", first.len());
-    assert!(
-        first.find("g4999") < first.find("g4998") && first.contains("All 5,000") && !first.contains("g2500")
-    );
+    assert!(first.find("g4999").unwrap() < first.find("g4998").unwrap(), "the soonest comes first");
+    assert!(first.contains("All 5,000") && !first.contains("g2500"));
 
     let last = page(Parameters { list: Some("groups".into()), page: 50, ..Parameters::default() });
     assert!(

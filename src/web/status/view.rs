@@ -6,12 +6,13 @@ use std::time::Instant;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use crate::assess::concern::Concern;
-use crate::assess::facts::{GroupReport, PositionReport, Report};
-use crate::assess::hazard::Hazard;
+use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
+use crate::domain::hazard::Hazard;
 use crate::domain::incident::{Incident, LogIncident};
 use crate::domain::names::{GroupKey, Storage, TopicPartition};
 use crate::metrics::Rendered;
+use crate::verdict::phrases;
+use crate::verdict::report::Verdict;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
@@ -31,7 +32,8 @@ pub struct Parameters {
 #[derive(Clone, Copy)]
 pub struct Cluster<'a> {
     pub name: Option<&'a str>,
-    pub report: &'a Report,
+    pub facts: &'a Facts,
+    pub verdicts: &'a [Verdict],
     pub stale: bool,
 }
 
@@ -41,14 +43,15 @@ pub struct View<'a> {
     search: String,
 }
 
-pub type IncidentRow<'a> = (&'a GroupReport, &'a PositionReport, &'a Incident);
+pub type IncidentRow<'a> = (&'a GroupFacts, &'a PositionFacts, &'a Incident);
 
 impl<'a> View<'a> {
     pub fn new(latest: &'a [Arc<Rendered>], parameters: &'a Parameters) -> Self {
         let wanted = parameters.cluster.as_deref().filter(|name| !name.is_empty());
         let cluster = |one: &'a Arc<Rendered>| Cluster {
             name: one.cluster.as_deref(),
-            report: &one.report,
+            facts: &one.report.facts,
+            verdicts: &one.report.verdicts,
             stale: one.is_stale(Instant::now()),
         };
         let clusters =
@@ -60,30 +63,31 @@ impl<'a> View<'a> {
         self.search.is_empty() || names.any(|name| name.to_lowercase().contains(&self.search))
     }
 
-    fn gather<T, I: Iterator<Item = T>>(&self, of: impl Fn(&'a Report) -> I) -> Vec<(Cluster<'a>, T)> {
-        self.clusters.iter().flat_map(|cluster| of(cluster.report).map(|item| (*cluster, item))).collect()
+    fn gather<T, I: Iterator<Item = T>>(&self, of: impl Fn(Cluster<'a>) -> I) -> Vec<(Cluster<'a>, T)> {
+        self.clusters.iter().flat_map(|cluster| of(*cluster).map(|item| (*cluster, item))).collect()
     }
 
-    pub fn concerns(&self) -> Vec<(Cluster<'a>, &'a Concern)> {
-        let is_found = |concern: &&Concern| {
-            self.matches(concern.group().into_iter().flat_map(|(key, topic)| [&*key.name, topic]))
+    pub fn verdicts(&self) -> Vec<(Cluster<'a>, &'a Verdict)> {
+        let is_found = |verdict: &&Verdict| {
+            let group = verdict.subject.group().map(|key| &*key.name);
+            self.matches(group.into_iter().chain(verdict.subject.topic().map(|topic| &**topic)))
         };
-        let mut concerns = self.gather(|report| report.concerns.iter().filter(is_found));
-        concerns.sort_by_key(|(cluster, concern)| concern.rank(cluster.report.at));
-        concerns
+        let mut verdicts = self.gather(|cluster| cluster.verdicts.iter().filter(is_found));
+        verdicts.sort_by_key(|(cluster, verdict)| verdict.rank(cluster.facts.at));
+        verdicts
     }
 
-    pub fn groups(&self) -> Vec<(Cluster<'a>, &'a GroupReport)> {
-        let is_found = |group: &&GroupReport| {
+    pub fn groups(&self) -> Vec<(Cluster<'a>, &'a GroupFacts)> {
+        let is_found = |group: &&GroupFacts| {
             self.matches(group.topics.iter().map(|position| &*position.topic).chain([&*group.key.name]))
         };
-        self.gather(|report| report.groups.iter().filter(is_found))
+        self.gather(|Cluster { facts, .. }| facts.groups.iter().filter(is_found))
     }
 
     /// Open ones first, then the newest.
     pub fn incidents(&self) -> Vec<(Cluster<'a>, IncidentRow<'a>)> {
-        let mut rows = self.gather(|report| {
-            let positions = report
+        let mut rows = self.gather(|Cluster { facts, .. }| {
+            let positions = facts
                 .groups
                 .iter()
                 .flat_map(|group| group.topics.iter().map(move |position| (group, position)));
@@ -99,27 +103,27 @@ impl<'a> View<'a> {
     }
 
     pub fn log_incidents(&self) -> Vec<(Cluster<'a>, &'a (TopicPartition, LogIncident))> {
-        let mut rows = self.gather(|report| {
-            report.log_incidents.iter().filter(|(at, _)| self.matches([&*at.topic].into_iter()))
+        let mut rows = self.gather(|Cluster { facts, .. }| {
+            facts.log_incidents.iter().filter(|(at, _)| self.matches([&*at.topic].into_iter()))
         });
         rows.sort_by_key(|(_, (_, incident))| std::cmp::Reverse(incident.at));
         rows
     }
 
     pub fn hazards(&self) -> Vec<(Cluster<'a>, &'a Hazard)> {
-        self.gather(|report| {
-            report.hazards.iter().filter(|hazard| self.matches([hazard.subject().as_str()].into_iter()))
+        self.gather(|Cluster { facts, .. }| {
+            facts.hazards.iter().filter(|hazard| self.matches([phrases::site(hazard).as_str()].into_iter()))
         })
     }
 
     /// The group that `name` and `storage` mean: without them, the first of that name.
-    pub fn group(&self) -> Option<(Cluster<'a>, &'a GroupReport)> {
+    pub fn group(&self) -> Option<(Cluster<'a>, &'a GroupFacts)> {
         let Parameters { name, storage, .. } = self.parameters;
-        let is_it = |group: &&GroupReport| {
+        let is_it = |group: &&GroupFacts| {
             Some(&*group.key.name) == name.as_deref()
                 && storage.is_none_or(|storage| storage == group.key.storage)
         };
-        self.clusters.iter().find_map(|cluster| Some((*cluster, cluster.report.groups.iter().find(is_it)?)))
+        self.clusters.iter().find_map(|cluster| Some((*cluster, cluster.facts.groups.iter().find(is_it)?)))
     }
 }
 

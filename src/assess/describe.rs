@@ -1,0 +1,322 @@
+//! The facts: what the snapshot and the memory say, in one place.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::retention::headroom::Standing;
+use super::{hazards, range};
+use crate::assess::facts::Pace;
+use crate::assess::facts::{Cause, Facts, GroupFacts, GroupStatus, PartitionFacts, PositionFacts, ResetCost};
+use crate::assess::inputs::Settings;
+use crate::domain::expiry::Basis;
+use crate::domain::incident::Incident;
+use crate::domain::incident::Loss;
+use crate::domain::names::{GroupKey, TopicName, TopicPartition};
+use crate::domain::names::{OFFSETS_TOPIC, Storage};
+use crate::domain::policy::Policy;
+use crate::domain::snapshot::{Cycle, Group, Snapshot};
+use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
+use crate::domain::unknown::{Known, Unknown};
+use crate::store::Store;
+use crate::store::commits::Observed;
+use crate::store::commits::{CommitRow, Divergence, Position};
+use crate::store::evidence::Evidence;
+
+/// With an empty snapshot, it is what the memory alone can say.
+pub fn describe(snapshot: &Snapshot, store: &Store, settings: &Settings, now: Timestamp) -> Facts {
+    let describer = Describer { snapshot, store, settings, now };
+    let keys: BTreeSet<&GroupKey> = store.groups.keys().chain(store.struck_groups()).collect();
+    let mut facts = Facts {
+        at: now,
+        shard: settings.shard,
+        cluster: snapshot.kafka.clone(),
+        configs: Arc::clone(&snapshot.configs),
+        groups: keys.into_iter().map(|key| describer.group(key)).collect(),
+        hazards: snapshot
+            .kafka
+            .as_ref()
+            .filter(|_| settings.shard.is_first())
+            .map(|cycle| hazards::find(cycle, &snapshot.configs, settings.offsets_retention))
+            .unwrap_or_default(),
+        incident_totals: store.incident_totals.clone(),
+        ..Facts::default()
+    };
+    describer.add_logs(&mut facts);
+    facts
+}
+
+/// Whether the group is at rest, and its `stall_after`.
+type Habit = (bool, Span);
+
+struct Describer<'a> {
+    snapshot: &'a Snapshot,
+    store: &'a Store,
+    settings: &'a Settings,
+    now: Timestamp,
+}
+
+impl Describer<'_> {
+    fn add_logs(&self, facts: &mut Facts) {
+        let cycle = self.snapshot.kafka.as_deref();
+        facts.out_of_sync = cycle.iter().flat_map(|cycle| cycle.brokers.keys()).map(|id| (*id, 0)).collect();
+        let read = facts.groups.iter().flat_map(|group| &group.topics).map(|position| &*position.topic);
+        let consumed: Option<BTreeSet<&str>> =
+            self.settings.only_consumed_topics.then(|| read.chain([OFFSETS_TOPIC]).collect());
+        for (name, known) in &self.store.topics {
+            let topic = cycle.and_then(|cycle| cycle.topics.get(name));
+            if topic.is_none()
+                && (known.missing_since.is_some()
+                    || cycle.is_some_and(|cycle| cycle.hidden.contains_key(name)))
+            {
+                continue;
+            }
+            let is_ours = self.settings.shard.has_topic(name)
+                && consumed.as_ref().is_none_or(|topics| topics.contains(&**name));
+            let min_isr =
+                self.snapshot.configs.topic(name).ok().and_then(|config| config.min_isr).unwrap_or(0);
+            for (index, log) in known.partitions.iter().enumerate() {
+                let at = || TopicPartition::new(name, PartitionId::from_index(index));
+                facts
+                    .log_incidents
+                    .extend(log.incidents.iter().filter(|_| is_ours).map(|incident| (at(), *incident)));
+                for replica in &log.replicas {
+                    *facts.out_of_sync.entry(*replica).or_default() +=
+                        usize::from(!log.isr.contains(replica));
+                }
+                let partition = topic.and_then(|topic| topic.partitions.get(index));
+                match cycle.zip(partition).filter(|(_, partition)| partition.leader.is_some()) {
+                    _ if !is_ours => {}
+                    None => facts.offline.push((at(), log.isr.clone())),
+                    Some((cycle, partition)) => {
+                        let is_under = partition.isr.len() < cycle.required_isr(partition, min_isr);
+                        facts
+                            .under_min_isr
+                            .extend((is_under && topic.is_some_and(|topic| topic.selected)).then(at));
+                    }
+                }
+            }
+        }
+    }
+
+    fn group(&self, key: &GroupKey) -> GroupFacts {
+        let (known, evidence) = (self.store.groups.get(key), self.store.evidence.get(key));
+        let cycle = self.snapshot.cycle(key.storage);
+        let group = cycle.and_then(|cycle| cycle.groups.get(&key.name));
+        let is_read = known.is_some_and(|known| known.assessed_at == Some(self.now));
+        let reading = cycle.zip(group).filter(|_| is_read).ok_or(match (cycle, group) {
+            (None, _) => Unknown::Unreachable,
+            (_, Some(Group { commits: Err(reason), .. })) => *reason,
+            _ => Unknown::NoCoordinator,
+        });
+        let is_guest = !cycle.map_or(self.settings.shard, |cycle| cycle.shard).has_group(&key.name);
+        let remembered = known
+            .iter()
+            .flat_map(|known| &known.positions)
+            .filter(|(_, position)| !is_guest && (is_read || !position.commits.is_empty()));
+        let struck = evidence.into_iter().flatten().filter(|(_, evidence)| !evidence.incidents.is_empty());
+        let mut topics: BTreeMap<&TopicName, Option<&Position>> =
+            struck.map(|(topic, _)| (topic, None)).collect();
+        topics.extend(remembered.map(|(topic, position)| (topic, Some(position))));
+        let policy = Policy::of(&key.name, &self.settings.policies);
+        let is_at_rest = known.is_some_and(|known| known.is_at_rest);
+        let position = |(topic, position): (&TopicName, Option<&Position>)| {
+            let hidden = self.snapshot.kafka.as_ref().and_then(|cycle| cycle.why_hidden(topic));
+            let reading = hidden.filter(|_| key.storage == Storage::Kafka).map_or(reading, Err);
+            self.position(
+                topic,
+                position,
+                evidence.and_then(|topics| topics.get(topic)),
+                reading,
+                (is_at_rest, policy.stall_after),
+            )
+        };
+        GroupFacts {
+            key: key.clone(),
+            unreadable: reading.err().filter(|_| known.is_some()),
+            is_exported: true,
+            is_guest,
+            status: group.filter(|_| !is_guest).and_then(status),
+            offsets_retention: known.and_then(|known| known.retention),
+            commits_seen: known.and_then(|known| known.commits_seen),
+            commit_rate: known.filter(|_| is_read).and_then(|known| known.commit_rate),
+            rhythm: known.map(|known| known.rhythm).unwrap_or_default(),
+            is_at_rest,
+            topics: topics.into_iter().map(position).collect(),
+            policy,
+        }
+    }
+
+    fn position(
+        &self,
+        topic: &TopicName,
+        position: Option<&Position>,
+        evidence: Option<&Evidence>,
+        reading: Known<(&Cycle, &Group)>,
+        habit: Habit,
+    ) -> PositionFacts {
+        let (is_at_rest, _) = habit;
+        let commits = position.map_or(&[][..], |position| &position.commits);
+        let incidents = evidence.map(|evidence| evidence.incidents.clone()).unwrap_or_default();
+        let start = |loss: &Loss| Some((loss.partition, self.store.log(topic, loss.partition)?.start()?));
+        let awaited = evidence.iter().flat_map(|evidence| evidence.uncommitted()).filter(|_| is_at_rest);
+        let awaited = self.offsets_in(topic, awaited.map(|(id, _)| *id));
+        let mut facts = PositionFacts {
+            topic: topic.clone(),
+            partitions: Vec::new(),
+            uncommitted: None,
+            uncommitted_offsets: awaited,
+            awaited_offsets: awaited,
+            owned: None,
+            last_commit: None,
+            progress: None,
+            behind_since: commits.iter().filter_map(|known| known.behind_since).min(),
+            is_dropped: position.is_some_and(|position| position.is_dropped),
+            expiry_if_stopped: commits.iter().filter_map(|known| known.if_stopped.at).min(),
+            safe_downtime: Err(reading.err().unwrap_or(Unknown::OutOfRange)),
+            reset: None,
+            starts: incidents.iter().flat_map(|incident| &incident.losses).filter_map(start).collect(),
+            incidents,
+        };
+        facts.reset = self
+            .reset_cost(&facts, commits)
+            .map(|cost| ResetCost { skip: cost.skip.saturating_add(awaited), ..cost });
+        match (position, reading) {
+            (Some(position), Ok((cycle, group))) => self.fill_in(&mut facts, position, cycle, group, habit),
+            (_, Err(reason)) => {
+                let unreadable = |known: &CommitRow| {
+                    PartitionFacts::unreadable(known.commit.partition, reason, known.expiry.last_known())
+                };
+                facts.partitions = commits.iter().map(unreadable).collect();
+            }
+            (None, Ok(_)) => {}
+        }
+        facts
+    }
+
+    fn offsets_in(&self, topic: &str, partitions: impl Iterator<Item = PartitionId>) -> i64 {
+        let logs = partitions.filter_map(|id| self.store.log(topic, id)?.last);
+        logs.map(|log| log.end.past(log.start)).fold(0, i64::saturating_add)
+    }
+
+    fn pace(&self, known: &CommitRow, (is_at_rest, window): Habit) -> Pace {
+        let rested = (self.now - known.resting_since()).max(self.settings.interval);
+        // A commit that is overdue shows that the consumer has slowed down.
+        let at_most = (2.0 * f64::from(known.step) / rested.as_seconds()) as f32;
+        match known.moved {
+            _ if is_at_rest => Pace::Is(0.0),
+            Observed::Before(_) if rested < window => Pace::Unseen,
+            _ if known.pace > 0.0 || known.step == 0 => Pace::Is(known.pace.min(at_most)),
+            _ => Pace::AtMost(at_most),
+        }
+    }
+
+    fn fill_in(
+        &self,
+        facts: &mut PositionFacts,
+        position: &Position,
+        cycle: &Cycle,
+        group: &Group,
+        habit: Habit,
+    ) {
+        let topic = &facts.topic;
+        // ZooKeeper's cycle has no topics while Kafka is unreachable.
+        let missing = if self.snapshot.kafka.is_some() { Unknown::NoTopic } else { Unknown::Unreachable };
+        let partitions = cycle.topics.get(topic).map(|topic| &topic.partitions);
+        let sized = self.snapshot.kafka.as_ref().and_then(|kafka| kafka.topics.get(topic));
+        let (logs, config) = (self.store.topics.get(topic), self.snapshot.configs.topic(topic));
+        let owners = group.membership.as_ref().ok().map(|found| found.owners.get(topic));
+        // Without a commit, the consumer's reset policy decides.
+        let mut downtime = if position.commits.is_empty() { Err(Unknown::OutOfRange) } else { Ok(None) };
+        let describe = |known: &CommitRow| {
+            let id = known.commit.partition;
+            let partition: Known<_> = partitions.and_then(|all| all.get(id.index())).ok_or(missing);
+            let place = Standing {
+                commit: partition
+                    .map_or(known.commit.offset, |partition| range::next_unread(known, partition)),
+                start: partition.and_then(|partition| partition.start),
+                end: partition.and_then(|partition| partition.end),
+                log: logs.and_then(|logs| logs.partitions.get(id.index())),
+                config,
+                sized: sized.and_then(|topic| topic.partitions.get(id.index())).ok_or(missing),
+            };
+            downtime = downtime.and_then(|so_far| self.sooner_loss(so_far, known, &place));
+            PartitionFacts {
+                partition: id,
+                commit: Ok(known.commit.offset),
+                start: place.start,
+                end: place.end,
+                time_lag: place.time_lag(self.now, self.settings.interval),
+                time_headroom: place.time_headroom(self.now),
+                size_headroom: place.size_headroom(),
+                pace: self.pace(known, habit),
+                is_one_short: partition.is_ok_and(|partition| range::is_one_short(known, partition)),
+                expiry: known.expiry,
+                diverged_at: if let Divergence::At(cut) = known.divergence { Some(cut) } else { None },
+                owner: owners.flatten().and_then(|owners| owners.get(&id)).cloned(),
+            }
+        };
+        facts.partitions = position.commits.iter().map(describe).collect();
+        let committed = |count: usize| {
+            position.commits.iter().filter(|known| known.commit.partition.index() < count).count()
+        };
+        facts.uncommitted = partitions.map(|all| all.len() - committed(all.len()));
+        if let Some(all) = partitions.filter(|_| facts.uncommitted > Some(0)) {
+            let vacant =
+                (0..all.len()).map(PartitionId::from_index).filter(|id| position.commit(*id).is_none());
+            facts.uncommitted_offsets = self.offsets_in(topic, vacant);
+        }
+        if facts.awaited_offsets > 0 {
+            downtime = Ok(Some((Span::ZERO, Cause::Uncommitted)));
+        }
+        facts.owned = owners.map(|owners| owners.map_or(0, BTreeMap::len));
+        (facts.last_commit, facts.progress, facts.safe_downtime) =
+            (position.last_commit, position.progress, downtime);
+    }
+
+    /// The first loss if the group stopped now: `so_far`, or one on this partition.
+    fn sooner_loss(
+        &self,
+        so_far: Option<(Span, Cause)>,
+        known: &CommitRow,
+        place: &Standing<'_>,
+    ) -> Known<Option<(Span, Cause)>> {
+        // An upper bound would promise time that may not be there.
+        if known.if_stopped.basis > Basis::LowerBound {
+            return Err(Unknown::Unsupported);
+        }
+        let by_expiry = known.if_stopped.at.map(|at| (at - self.now, Cause::Expiry));
+        let losses = place.downtime(self.now)?.into_iter().chain([by_expiry, so_far]).flatten();
+        Ok(losses.min().map(|(span, cause)| (span.max(Span::ZERO), cause)))
+    }
+
+    /// From the offsets before an open incident, where there is one, and else from the commits.
+    fn reset_cost(&self, facts: &PositionFacts, commits: &[CommitRow]) -> Option<ResetCost> {
+        let (topic, losses) = (&facts.topic, facts.incidents.iter().flat_map(Incident::open_losses));
+        let saved: BTreeMap<PartitionId, Offset> =
+            losses.map(|loss| (loss.partition, loss.place())).collect();
+        let current = commits.iter().map(|known| (known.commit.partition, known.commit.offset));
+        let logs = self.store.topics.get(topic).filter(|logs| logs.missing_since.is_none())?;
+        let mut total = None;
+        for (id, offset) in current
+            .filter(|(id, _)| !saved.contains_key(id))
+            .chain(saved.iter().map(|(id, offset)| (*id, *offset)))
+        {
+            let log = logs.partitions.get(id.index())?.last?;
+            let offset = offset.min(log.end).max(log.start);
+            let cost: &mut ResetCost = total.get_or_insert_default();
+            cost.replay = cost.replay.saturating_add(offset.past(log.start));
+            cost.skip = cost.skip.saturating_add(log.end.past(offset));
+        }
+        total
+    }
+}
+
+fn status(group: &Group) -> Option<GroupStatus> {
+    let membership = group.membership.as_ref().ok()?;
+    Some(GroupStatus {
+        state: Arc::clone(&membership.state),
+        protocol: group.protocol.clone(),
+        coordinator: group.coordinator,
+        members: membership.members,
+    })
+}

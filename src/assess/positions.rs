@@ -1,0 +1,208 @@
+//! Carries a group's commits on one topic from poll to poll, with their deadlines and their pace.
+
+use std::collections::BTreeSet;
+
+use super::activity::Activity;
+use super::expiry::deadline::{Expirer, unless_outlived};
+use super::loss::divergence::{EpochCheck, Ruling};
+use super::range;
+use crate::assess::inputs::Inputs;
+use crate::domain::expiry::{Expiry, Rule};
+use crate::domain::moves::step_size;
+use crate::domain::names::{TopicName, TopicPartition};
+use crate::domain::snapshot::{Commit, Membership, Partition};
+use crate::domain::units::{Span, Timestamp};
+use crate::store::commits::{Ahead, CommitRow, Divergence, GroupRow, Observed, Position};
+use crate::store::partitions::TopicRow;
+
+/// What still holds of `before` for `commit`. If it has moved, it did so after `unchanged_at`.
+pub fn carry_over(
+    before: Option<&CommitRow>,
+    commit: &Commit,
+    unchanged_at: Option<Timestamp>,
+    now: Timestamp,
+) -> CommitRow {
+    let mut known = match before {
+        Some(before) if before.commit.offset == commit.offset => CommitRow { commit: *commit, ..*before },
+        _ => CommitRow::new(*commit, unchanged_at.map_or(Observed::Before(now), Observed::After), now),
+    };
+    if before.is_some_and(|before| {
+        before.divergence == Divergence::StaleEpoch && before.commit.epoch == commit.epoch
+    }) {
+        known.divergence = Divergence::StaleEpoch;
+    }
+    known
+}
+
+pub struct Follower<'a> {
+    pub inputs: Inputs<'a>,
+    pub expirer: &'a Expirer<'a>,
+    pub activity: &'a Activity,
+    pub known: Option<&'a GroupRow>,
+    /// A commit that we have not seen before was made after this time.
+    pub unseen_until: Option<Timestamp>,
+    pub sweep_interval: Span,
+    /// What the coordinator itself recorded that the group subscribes to.
+    pub recorded: Option<BTreeSet<&'a str>>,
+}
+
+impl Follower<'_> {
+    pub fn position(&self, topic: &TopicName, commits: &[Commit], logs: Option<&TopicRow>) -> Position {
+        let Expirer { cycle, tailed, retention, .. } = *self.expirer;
+        let before = self.known.and_then(|group| group.positions.get(topic));
+        let partitions = cycle.topics.get(topic).map(|topic| &topic.partitions);
+        let rule = self.expirer.rule(topic, self.recorded.as_ref());
+        let expiring_since = before.and_then(|before| before.expiring_since).unwrap_or(cycle.finished);
+        let follow = |commit: &Commit| {
+            let before = before.and_then(|position| position.commit(commit.partition));
+            let mut known = self.carry(topic, commit, before);
+            if let Some(partition) = partitions.and_then(|all| all.get(commit.partition.index())) {
+                self.place(&mut known, before, (topic, logs), partition);
+            }
+            self.set_deadlines(&mut known, topic, rule, expiring_since);
+            known
+        };
+        let commit_time = |commit| {
+            tailed
+                .filter(|tailed| tailed.is_current)?
+                .record(topic, commit, cycle)
+                .map(|record| record.committed_at)
+        };
+        let unsubscribed_since = self.unsubscribed_since(topic, before);
+        // A member that joins for a moment with too few topics has dropped none on purpose.
+        let meant_after = retention
+            .ok()
+            .flatten()
+            .into_iter()
+            .map(|kept| kept.scaled(0.5))
+            .fold(self.activity.window, Ord::min);
+        Position {
+            commits: commits.iter().map(follow).collect(),
+            first_width: before.and_then(|before| before.first_width).or(partitions.map(Vec::len)),
+            expiring_since: (rule != Some(Rule::None)).then_some(expiring_since),
+            unsubscribed_since,
+            is_dropped: unsubscribed_since.is_some_and(|since| self.inputs.now - since >= meant_after),
+            last_commit: commits
+                .iter()
+                .map(commit_time)
+                .try_fold(None, |newest, at| Some(newest.max(Some(at?))))
+                .flatten(),
+            doubtful_rewinds: before.map(|before| before.doubtful_rewinds.clone()).unwrap_or_default(),
+            trend: before.map(|before| before.trend.clone()).unwrap_or_default(),
+            progress: None,
+        }
+    }
+
+    fn unsubscribed_since(&self, topic: &str, before: Option<&Position>) -> Option<Timestamp> {
+        let so_far = before.and_then(|before| before.unsubscribed_since);
+        match &self.expirer.group.membership {
+            Ok(Membership { members: 0, .. }) => None,
+            Ok(Membership { subscribed: Some(topics), .. }) if topics.contains(topic) => None,
+            Ok(Membership { subscribed: Some(_), .. }) => {
+                // A classic group's subscription changes only with its record.
+                let recorded = self
+                    .expirer
+                    .tailed
+                    .filter(|tailed| tailed.is_current)
+                    .and_then(|tailed| tailed.group.classic);
+                let rebalanced_at =
+                    recorded.filter(|record| record.members > 0).and_then(|record| record.written_at);
+                so_far.into_iter().chain(rebalanced_at).chain([self.inputs.now]).min()
+            }
+            // A rebalancing group shows no subscriptions.
+            _ => so_far,
+        }
+    }
+
+    /// The commit's row, with when and how fast it has moved.
+    fn carry(&self, topic: &str, commit: &Commit, before: Option<&CommitRow>) -> CommitRow {
+        let unchanged_at =
+            if before.is_some() { self.known.and_then(|group| group.read_at) } else { self.unseen_until };
+        let mut known = carry_over(before, commit, unchanged_at, self.inputs.now);
+        if let Some(before) = before.filter(|before| before.commit.offset < commit.offset) {
+            known.step = step_size(before.commit.offset, commit.offset);
+            let took = (known.resting_since() - before.resting_since()).max(self.activity.interval);
+            if before.step > 0 && took < self.activity.window {
+                let so_far = (before.pace > 0.0).then_some(before.pace.into());
+                known.pace = took.smooth(so_far, f64::from(known.step) / took.as_seconds()) as f32;
+            }
+        }
+        if let Observed::Before(_) = known.moved
+            && let Some(tailed) = self.expirer.tailed.filter(|tailed| tailed.is_current)
+            && let Some(entry) =
+                tailed.entry(topic, commit.partition).filter(|entry| entry.record.offset == commit.offset)
+        {
+            (known.moved, known.step) = (Observed::After(entry.since), entry.step);
+        }
+        known
+    }
+
+    /// Adds this poll's findings about the commit's place in the log.
+    fn place(
+        &self,
+        known: &mut CommitRow,
+        before: Option<&CommitRow>,
+        (topic, logs): (&TopicName, Option<&TopicRow>),
+        partition: &Partition,
+    ) {
+        let (Inputs { findings, now, .. }, commit) = (self.inputs, known.commit);
+        let assessed_at = self.known.and_then(|group| group.assessed_at);
+        let log = logs.and_then(|logs| logs.partitions.get(commit.partition.index()));
+        if logs
+            .and_then(|logs| logs.recreated_at)
+            .is_some_and(|at| at == now || assessed_at.is_some_and(|assessed| at > assessed))
+        {
+            let is_stale = known.first_seen < now || partition.end.is_ok_and(|end| end < commit.offset);
+            *known = CommitRow { is_stale, ..CommitRow::new(commit, known.moved, known.first_seen) };
+        }
+        let committed_at = || self.expirer.tailed?.commit_time(topic, &commit);
+        if !known.is_stale
+            && let Ruling::Is(divergence) =
+                (EpochCheck { topic, partition, log, findings }).judge(known, before, committed_at)
+        {
+            known.divergence = divergence;
+        }
+        if log.is_some_and(|log| log.cut_since(assessed_at).is_some()) {
+            known.ahead = Ahead::Unchecked;
+        }
+        if let Some(from) = range::unchecked_from(known).filter(|_| !findings.unread.is_empty())
+            && let Some(Ok(found)) =
+                findings.unread.get(&(TopicPartition::new(topic, commit.partition), from))
+        {
+            known.ahead = range::checked(known, partition, *found);
+        }
+        if let Some(is_behind) = range::is_behind(known, partition) {
+            known.behind_since = is_behind.then(|| known.behind_since.unwrap_or(now));
+        }
+        // Records that waited at our first look have waited since both they and the commit were there.
+        if let (Some(since), Observed::After(moved)) = (known.behind_since, known.moved)
+            && since == known.first_seen
+            && since - moved > self.activity.interval.scaled(2.0)
+            && let Some(written) =
+                log.and_then(|log| log.index.bracket(range::next_unread(known, partition)).latest)
+        {
+            known.behind_since = Some(since.min(moved.max(written)));
+        }
+    }
+
+    fn set_deadlines(
+        &self,
+        known: &mut CommitRow,
+        topic: &str,
+        rule: Option<Rule>,
+        expiring_since: Timestamp,
+    ) {
+        known.expiry = match rule {
+            Some(rule) => self.expirer.deadline(rule, topic, &known.commit, known.moved),
+            None => known.expiry.last_known(),
+        };
+        if !self.expirer.tailed.is_some_and(|tailed| tailed.is_current) {
+            known.expiry =
+                unless_outlived(known.expiry, expiring_since, self.sweep_interval, self.inputs.now);
+        }
+        known.if_stopped = match rule {
+            Some(_) => self.expirer.if_stopped(known.expiry, topic, &known.commit, known.moved),
+            None => Expiry::unknown(Rule::None),
+        };
+    }
+}

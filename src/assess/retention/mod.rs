@@ -1,0 +1,4 @@
+//! How old the oldest unread record is, and how long the log will keep it.
+
+pub mod headroom;
+pub mod search;

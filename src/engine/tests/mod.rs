@@ -1,0 +1,12 @@
+//! The engine on readings that a test makes up, for exact values and for replies that the simulation
+//! does not give.
+
+mod expiry;
+mod hazards;
+mod healthy;
+pub mod incidents;
+mod limits;
+mod progress;
+mod time;
+mod verdicts;
+pub mod world;

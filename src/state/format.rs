@@ -1,0 +1,212 @@
+//! Formats 1 and 2. Released files must keep opening, so these types share nothing with the live ones,
+//! and change only in ways that old files satisfy. Format 2 added the fields that are marked.
+//!
+//! Times are milliseconds since 1970.
+
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::domain::{expiry, incident, names, subject};
+
+type Time = i64;
+type Offset = i64;
+
+/// Declares an enum as the files spell it, with its conversions from and to the live one.
+macro_rules! spelling {
+    ($($name:ident = $live:ty { $($variant:ident $text:literal,)+ })+) => {$(
+        #[derive(Clone, Copy, Serialize, Deserialize)]
+        pub enum $name {
+            $(#[serde(rename = $text)] $variant,)+
+        }
+
+        impl From<$live> for $name {
+            fn from(live: $live) -> Self {
+                match live {
+                    $(<$live>::$variant => Self::$variant,)+
+                }
+            }
+        }
+
+        impl From<$name> for $live {
+            fn from(saved: $name) -> Self {
+                match saved {
+                    $($name::$variant => Self::$variant,)+
+                }
+            }
+        }
+    )+};
+}
+
+spelling! {
+    Storage = names::Storage { Kafka "kafka", Zookeeper "zookeeper", }
+    Rule = expiry::Rule {
+        None "none", EmptySince "empty_since", LastCommit "last_commit", Unsubscribed "unsubscribed", Explicit "explicit",
+    }
+    Basis = expiry::Basis { Exact "exact", LowerBound "lower_bound", UpperBound "upper_bound", Unknown "unknown", }
+    IncidentKind = incident::IncidentKind {
+        Expired "expired", Overtaken "overtaken", BeyondEnd "beyond_end", Diverged "diverged", Rewound "rewound",
+        Skipped "skipped",
+    }
+    LogIncidentKind = incident::LogIncidentKind {
+        Truncated "truncated", UncleanElection "unclean_election", Recreated "recreated",
+    }
+    Severity = subject::Severity { Notice "notice", Unknown "unknown", Warning "warning", Critical "critical", }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    /// Format 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<String>,
+    pub topics: Vec<Topic>,
+    pub groups: Vec<Group>,
+    /// From format 2, a position can have several of one kind. They are in the order that they struck.
+    pub incidents: Vec<Incident>,
+    /// Format 2.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vacancies: Vec<Vacancies>,
+    /// Format 2.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub verdicts: Vec<Verdict>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Topic {
+    pub name: String,
+    pub id: Option<Uuid>,
+    pub missing_since: Option<Time>,
+    pub recreated_at: Option<Time>,
+    pub partitions: Vec<Log>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Log {
+    pub last: Option<Sample>,
+    pub replicas: Vec<i32>,
+    pub isr: Vec<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut: Option<(Cut, Time)>,
+    /// Kind, time, offsets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub incidents: Vec<(LogIncidentKind, Time, i64)>,
+}
+
+/// Start, end, leader, epoch, time.
+pub type Sample = (Offset, Offset, Option<i32>, Option<i32>, Time);
+/// The offset, and whether it is exact.
+pub type Cut = (Offset, bool);
+/// The deadline, the rule and the basis.
+pub type Expiry = (Option<Time>, Rule, Basis);
+/// The time, and whether the change was seen to happen.
+pub type Observed = (Time, bool);
+
+#[derive(Serialize, Deserialize)]
+pub struct Group {
+    pub name: String,
+    pub storage: Storage,
+    pub read_at: Option<Time>,
+    pub assessed_at: Option<Time>,
+    pub retention_ms: Option<i64>,
+    pub active: Option<Observed>,
+    pub running_since: Option<Time>,
+    /// Format 2: the first and the last sign of life of its latest run, and its usual rest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rhythm: Option<(Time, Time, Option<i64>)>,
+    pub topics: Vec<Position>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Position {
+    pub topic: String,
+    pub expiring_since: Option<Time>,
+    /// The group has dropped the topic.
+    pub unsubscribed: bool,
+    /// Format 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unsubscribed_since: Option<Time>,
+    /// Format 2: the topic's partitions when the position was first seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub width: Option<usize>,
+    /// Format 2: rewinds that may be retries, and when each was seen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubtful: Vec<(Loss, Time)>,
+    pub commits: Vec<Commit>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Commit {
+    /// Partition, offset, epoch.
+    pub at: (i32, Offset, Option<i32>),
+    pub moved: Observed,
+    pub seen: Time,
+    pub behind: Option<Time>,
+    pub expiry: Expiry,
+    pub if_stopped: Expiry,
+    /// An offset, and whether a record is there; before it there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unread: Option<(Offset, bool)>,
+    /// Format 2: the record at the commit is the only one before this offset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub one_before: Option<Offset>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diverged_at: Option<Offset>,
+    /// Whether it has been reported as overtaken, and as cut.
+    pub reported: (bool, bool),
+    /// Format 2: the size of its last step forward, and whole offsets per minute.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pace: Option<(u32, u64)>,
+    /// Format 2: it was first seen with a recreated topic, and is about the new one.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub of_new_topic: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Incident {
+    pub group: String,
+    pub storage: Storage,
+    pub topic: String,
+    pub kind: IncidentKind,
+    pub at: Time,
+    pub closed_at: Option<Time>,
+    /// Format 2.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub doubtful: bool,
+    pub losses: Vec<Loss>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Loss {
+    pub partition: i32,
+    pub commit: Offset,
+    pub before: Offset,
+    pub offsets: i64,
+    pub cut: Option<Cut>,
+    /// Format 2: `cut` is only the end that the commit lay beyond.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub unproven: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub over: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Vacancies {
+    pub group: String,
+    pub storage: Storage,
+    pub topic: String,
+    /// Partition, since when, its last commit, and the end when the group last did not run.
+    pub partitions: Vec<(i32, Time, Option<Offset>, Option<Offset>)>,
+}
+
+/// Of one position.
+#[derive(Serialize, Deserialize)]
+pub struct Verdict {
+    pub kind: String,
+    pub group: String,
+    pub storage: Storage,
+    pub topic: String,
+    pub severity: Severity,
+    pub since: Time,
+    pub deadline: Option<Time>,
+}

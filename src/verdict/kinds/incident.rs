@@ -1,0 +1,78 @@
+//! A loss has happened, and has not been undone.
+
+use super::expiry;
+use crate::domain::incident::Incident;
+use crate::domain::incident::IncidentKind::{BeyondEnd, Expired, Overtaken, Rewound, Skipped};
+use crate::domain::subject::Severity;
+use crate::verdict::finding::Finding;
+use crate::verdict::kind::{Case, Exit, Judge, Kind};
+use crate::verdict::phrases;
+use crate::verdict::threshold::{Threshold, Unit};
+use crate::words::quoted;
+
+pub const KIND: Kind = Kind {
+    name: "incident",
+    title: "Lost its place",
+    when: "An incident is open. A rewind is a notice while it is small, and a warning while it is new",
+    runbook: "docs/runbooks/consumers.md#kafkaconsumerlostplace",
+    thresholds: &[REWIND_OFFSETS, REWIND_TIME],
+    exit: Exit::BySeverity,
+    judge: Judge::Position(judge),
+};
+
+const REWIND_OFFSETS: Threshold = Threshold {
+    key: "thresholds.rewind-page-offsets",
+    unit: Unit::Count,
+    default: 1000.0,
+    help: "A rewind pages from this size",
+};
+const REWIND_TIME: Threshold = Threshold {
+    key: "thresholds.rewind-page-seconds",
+    unit: Unit::Seconds,
+    default: 300.0,
+    help: "A rewind pages if it has not been made up for in this time",
+};
+
+fn judge(case: &Case<'_>) -> Option<Finding> {
+    let open = || case.position.open_incidents();
+    let severity = severity(case)?;
+    let meaning =
+        phrases::with_reset(open().map(phrases::incident).collect::<Vec<_>>().join(" "), case.position);
+    let command =
+        case.offsets_command(&format!(" --topic={} --before-incident", quoted(&case.position.topic)));
+    let finding = Finding::new(severity, meaning, remedy(case)).with_command(command);
+    Some(Finding { struck_at: open().map(|incident| incident.at).min(), ..finding })
+}
+
+pub fn severity(case: &Case<'_>) -> Option<Severity> {
+    let of_one = |incident: &Incident| match incident.kind {
+        Rewound if (incident.offsets() as f64) < REWIND_OFFSETS.of(case.policy()) => Severity::Notice,
+        Rewound if case.now() - incident.at < REWIND_TIME.span_of(case.policy()) => Severity::Warning,
+        _ => Severity::Critical,
+    };
+    case.position.open_incidents().map(of_one).max()
+}
+
+fn remedy(case: &Case<'_>) -> String {
+    let all = |is_it: fn(&Incident) -> bool| case.position.open_incidents().all(is_it);
+    let has_other_cause = case.position.incidents.iter().any(|incident| {
+        incident.kind == Expired
+            && case.position.open_incidents().any(|open| incident.closed_at >= Some(open.at))
+    });
+    let first = if all(|incident| incident.kind == Overtaken) {
+        "Those records are gone. Raise the topic's retention, since more may follow. "
+    } else if all(|incident| matches!(incident.kind, Rewound | Skipped)) && !has_other_cause {
+        "If somebody moved the offsets on purpose, leave them as they are and silence the alert. If not: "
+    } else if all(|incident| incident.kind == BeyondEnd && !incident.has_proven_cut()) {
+        "Find out what wrote the commit. If a mirror did, let it copy the records first. If not: "
+    } else {
+        ""
+    };
+    let caution = match expiry::would_expire_if_stopped(case) {
+        true => {
+            "Save all of the group's offsets, and restore them with these: stopping it lets the older ones expire. "
+        }
+        false => "",
+    };
+    format!("{first}{caution}Stop the group's consumers, then reset the group to the output of:")
+}

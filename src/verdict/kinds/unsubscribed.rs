@@ -1,0 +1,26 @@
+//! A running group no longer reads a topic, and will lose its offsets there.
+
+use super::expiry::renewal;
+use crate::domain::expiry::Rule;
+use crate::domain::subject::Severity;
+use crate::verdict::finding::Finding;
+use crate::verdict::kind::{Case, Exit, Judge, Kind};
+use crate::verdict::phrases;
+
+pub const KIND: Kind = Kind {
+    name: "unsubscribed",
+    title: "Topic dropped",
+    when: "No member of a running group subscribes to a topic that it has offsets in",
+    runbook: "docs/runbooks/expiry.md#kafkaoffsetsunsubscribed",
+    thresholds: &[],
+    exit: Exit::Nothing,
+    judge: Judge::DroppedPosition(judge),
+};
+
+fn judge(case: &Case<'_>) -> Option<Finding> {
+    let expiry = Some(case.position.expiry()).filter(|expiry| expiry.rule == Rule::Unsubscribed)?;
+    let meaning = format!("It runs, but no member subscribes to this topic. {}", phrases::deadline(expiry));
+    let finding =
+        Finding::new(Severity::Warning, phrases::with_reset(meaning, case.position), renewal(expiry.rule));
+    Some(Finding { deadline: expiry.at, ..finding.with_command(case.offsets_command("")) })
+}

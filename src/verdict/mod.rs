@@ -1,0 +1,79 @@
+//! Whether something is a risk, how bad, since when, and what to do. It is decided here and nowhere
+//! else. No I/O and no clock.
+
+mod cap;
+pub mod finding;
+pub mod kind;
+pub mod kinds;
+pub mod phrases;
+pub mod report;
+pub mod threshold;
+
+use std::collections::BTreeMap;
+
+use kinds::KINDS;
+
+use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
+use crate::assess::inputs::Settings;
+use crate::domain::subject::{Severity, Subject};
+use crate::store::{Latch, Latches};
+use crate::verdict::finding::Finding;
+use crate::verdict::kind::{Case, Judge, Kind};
+use crate::verdict::report::{Report, Verdict};
+
+/// Judges the facts by every kind. `latches` hold the last cycle's verdicts, and then this one's.
+pub fn judge(mut facts: Facts, settings: &Settings, latches: &mut Latches) -> Report {
+    facts.dropped_groups = facts.groups.len().saturating_sub(settings.max_groups);
+    let mut verdicts = Vec::new();
+    for kind in KINDS {
+        let before = latches.remove(kind.name);
+        let mut after = BTreeMap::new();
+        for (subject, group, finding) in findings(kind, &facts, settings.cluster.as_deref(), before.as_ref())
+        {
+            let latched = before.as_ref().and_then(|latches| latches.get(&subject)).map(|latch| latch.since);
+            let since = finding.struck_at.or(latched).unwrap_or(facts.at);
+            after.insert(
+                subject.clone(),
+                Latch { severity: finding.severity, since, deadline: finding.deadline },
+            );
+            let team = group.and_then(|group| group.policy.team.clone());
+            verdicts.push(Verdict { kind, subject, team, since, finding });
+        }
+        latches.extend((!after.is_empty()).then(|| (kind.name.into(), after)));
+    }
+    verdicts.sort_by_key(|verdict| verdict.rank(facts.at));
+    let mut report = Report { facts, verdicts };
+    cap::apply(&mut report);
+    report
+}
+
+fn findings<'a>(
+    kind: &Kind,
+    facts: &'a Facts,
+    cluster: Option<&str>,
+    latches: Option<&BTreeMap<Subject, Latch>>,
+) -> Vec<(Subject, Option<&'a GroupFacts>, Finding)> {
+    let groups = facts.groups.iter();
+    match kind.judge {
+        Judge::Cluster(judge) => {
+            judge(facts).into_iter().map(|(subject, finding)| (subject, None, finding)).collect()
+        }
+        Judge::Group(judge) => groups
+            .filter_map(|group| Some((judge(group)?, group)))
+            .map(|(finding, group)| (Subject::Group(group.key.clone()), Some(group), finding))
+            .collect(),
+        Judge::Position(judge) | Judge::DroppedPosition(judge) => {
+            let positions =
+                groups.flat_map(|group| group.topics.iter().map(move |position| (group, position)));
+            let judged = |(group, position): (&'a GroupFacts, &PositionFacts)| {
+                let case = Case { facts, group, position, cluster, latches };
+                let mut finding = judge(&case)?;
+                if !group.policy.page || (position.is_dropped && matches!(kind.judge, Judge::Position(_))) {
+                    finding.severity = Severity::Notice;
+                }
+                Some((case.subject(), Some(group), finding))
+            };
+            positions.filter_map(judged).collect()
+        }
+    }
+}
