@@ -13,6 +13,8 @@ config: {}
 #    server: [kafka-bootstrap:9092]
 #  cluster:
 #    name: production
+#  thresholds:
+#    expiry_page_seconds: 12h
 #  groups:
 #    - {match: "^billing-", team: payments}
 
@@ -56,7 +58,8 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # Any of the group offsetwatch.thresholds, without its prefix: {"expiry_page:ratio": 0.3}.
+  # Another way to write config.thresholds, which wins: {"expiry_page:ratio": 0.3, "expiry_ticket:seconds": "2 * 86400"}.
+  # They go to this release's exporter, whether or not the rules are enabled.
   thresholds: {}
   # Names of alerts to leave out.
   disabled: []

@@ -4,4 +4,4 @@ metadata:
   name: {{ include "offsetwatch.name" . }}
   {{- include "offsetwatch.metadata" (list . dict) | nindent 2 }}
 data:
-  offsetwatch.yaml: | {{- toYaml .Values.config | nindent 4 }}
+  offsetwatch.yaml: | {{- include "offsetwatch.config" . | nindent 4 }}

@@ -1,27 +1,22 @@
 {{- if .Values.prometheusRule.enabled -}}
 {{- $values := .Values.prometheusRule -}}
 {{- $groups := required "files/rules.yml must be a link to deploy/prometheus/rules.yml" (.Files.Get "files/rules.yml" | fromYaml).groups -}}
-{{- $unknown := concat (keys $values.thresholds) $values.disabled -}}
+{{- $unknown := $values.disabled -}}
 {{- range $group := $groups -}}
   {{- $kept := list -}}
   {{- range $rule := $group.rules -}}
-    {{- $name := $rule.alert | default $rule.record | trimPrefix "offsetwatch:" -}}
-    {{- if and (eq $group.name "offsetwatch.thresholds") (hasKey $values.thresholds $name) -}}
-      {{- $_ := set $rule "expr" (get $values.thresholds $name | toString) -}}
-      {{- $unknown = without $unknown $name -}}
-    {{- end -}}
     {{- if and $rule.alert $values.repositoryUrl -}}
       {{- $_ := set $rule.annotations "runbook_url" (printf "%s/%s" (trimSuffix "/" $values.repositoryUrl) $rule.annotations.runbook) -}}
     {{- end -}}
-    {{- if and $rule.alert (has $name $values.disabled) -}}
-      {{- $unknown = without $unknown $name -}}
+    {{- if and $rule.alert (has $rule.alert $values.disabled) -}}
+      {{- $unknown = without $unknown $rule.alert -}}
     {{- else -}}
       {{- $kept = append $kept $rule -}}
     {{- end -}}
   {{- end -}}
   {{- $_ := set $group "rules" $kept -}}
 {{- end -}}
-{{- with $unknown }}{{ fail (printf "prometheusRule: there is no threshold or alert named %s; see docs/alerts.md" (join ", " .)) }}{{ end -}}
+{{- with $unknown }}{{ fail (printf "prometheusRule.disabled: there is no alert named %s; see docs/alerts.md" (join ", " .)) }}{{ end -}}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
