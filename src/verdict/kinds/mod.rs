@@ -18,6 +18,7 @@ register! {
     unsubscribed,
     retention,
     stalled,
+    stopped,
     uncommitted,
     unreadable,
     commit_storm,
