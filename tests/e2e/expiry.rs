@@ -82,7 +82,7 @@ impl Case {
 }
 
 fn deadlines_match_the_tombstones(version: &'static str) {
-    let cluster = &Cluster::start(version, 1, &["offsets.retention.minutes=1"]);
+    let cluster = Cluster::shared_expiring(version);
     for topic in ["kept", "other"] {
         cluster.create_topic(topic, 1, &[]);
         cluster.writer().write(topic, 0, 1);

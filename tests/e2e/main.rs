@@ -18,5 +18,6 @@ mod rewind;
 mod shards;
 mod state;
 mod status_page;
+mod stories;
 mod support;
 mod zookeeper;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use kafka_protocol::messages::create_acls_request::AclCreation;
+use kafka_protocol::messages::create_partitions_request::CreatePartitionsTopic;
 use kafka_protocol::messages::create_topics_request::{
     CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig,
 };
@@ -136,9 +137,24 @@ impl Cluster {
                 &format!(r#"{{"version":1,"partitions":{partitions}}}"#),
             );
         }
-        eventually("a new topic's leaders", || {
-            let leaders = self.leaders(name);
-            (leaders.len() == replicas.len() && leaders.iter().all(|(id, _)| *id >= 0))
+        self.wait_for_leaders(name, replicas.len());
+    }
+
+    /// Adds partitions, up to `count`.
+    pub fn grow_topic(&self, name: &str, count: usize) {
+        let topic = CreatePartitionsTopic::default()
+            .with_name(text(name))
+            .with_count(count as i32)
+            .with_assignments(None);
+        let request = CreatePartitionsRequest::default().with_topics(vec![topic]).with_timeout_ms(25_000);
+        check(call(&self.controller(), 0, &request).unwrap().results[0].error_code).unwrap();
+        self.wait_for_leaders(name, count);
+    }
+
+    fn wait_for_leaders(&self, topic: &str, partitions: usize) {
+        eventually("a topic's leaders", || {
+            let leaders = self.leaders(topic);
+            (leaders.len() == partitions && leaders.iter().all(|(id, _)| *id >= 0))
                 .then_some(())
                 .ok_or(format!("{leaders:?}"))
         });

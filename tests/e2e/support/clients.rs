@@ -46,8 +46,13 @@ pub struct Writer(pub BaseProducer);
 impl Writer {
     /// Queues a record of 100 bytes, stamped `age` seconds ago.
     pub fn send(&self, topic: &str, partition: i32, age: f64) {
+        self.send_stamped(topic, partition, ((now() - age) * 1000.0) as i64);
+    }
+
+    /// A timestamp of -1 is none.
+    pub fn send_stamped(&self, topic: &str, partition: i32, millis: i64) {
         let record = BaseRecord::to(topic).partition(partition).key("key").payload(&[b'x'; 100]);
-        self.0.send(record.timestamp(((now() - age) * 1000.0) as i64)).map_err(|(error, _)| error).unwrap();
+        self.0.send(record.timestamp(millis)).map_err(|(error, _)| error).unwrap();
         self.0.poll(Duration::ZERO);
     }
 

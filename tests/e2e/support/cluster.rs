@@ -1,5 +1,6 @@
 //! Apache Kafka and ZooKeeper on loopback.
 
+use std::collections::BTreeMap;
 use std::net::TcpStream;
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
@@ -93,6 +94,13 @@ impl Cluster {
     pub fn shared_zookeeper() -> &'static Self {
         static SHARED: OnceLock<Cluster> = OnceLock::new();
         SHARED.get_or_init(|| Self::lay_out(ZOOKEEPER_MODE, 1, &[], None).started())
+    }
+
+    /// A shared cluster that keeps offsets for one minute.
+    pub fn shared_expiring(version: &'static str) -> &'static Self {
+        static SHARED: Mutex<BTreeMap<&str, &OnceLock<Cluster>>> = Mutex::new(BTreeMap::new());
+        let cell = *SHARED.lock().unwrap().entry(version).or_insert_with(|| Box::leak(Box::default()));
+        cell.get_or_init(|| Self::lay_out(version, 1, &["offsets.retention.minutes=1"], None).started())
     }
 
     /// A cluster for one test. `settings` are lines of `server.properties`; one that starts

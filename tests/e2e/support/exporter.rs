@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{Cluster, Process, Scrape, Scratch, eventually};
+use super::{Cluster, Process, Scrape, Scratch, Signal, eventually, now, wait_until};
 
 pub fn offsetwatch() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_offsetwatch"));
@@ -70,6 +70,12 @@ impl Exporter {
         (response.status().as_u16(), String::from_utf8(response.into_body()).unwrap())
     }
 
+    /// The items of a list under `/api/v1/`.
+    pub fn items(&self, route: &str) -> Vec<Value> {
+        let answer: Value = serde_json::from_str(&self.get(&format!("/api/v1/{route}")).1).unwrap();
+        answer["items"].as_array().unwrap().clone()
+    }
+
     pub fn scrape(&self) -> Scrape {
         let (status, text) = self.get("/metrics");
         assert_eq!(status, 200);
@@ -85,6 +91,35 @@ impl Exporter {
             let scrape = self.scrape();
             scrape.check(expectations).map(|()| scrape)
         })
+    }
+
+    /// Freezes the process while no poll is under way, so that the next sees all that happens meanwhile.
+    pub fn pause_between_polls(&self) {
+        const SPENT: &str = "offsetwatch_poll_duration_seconds_sum";
+        let (mut asked, mut before) = (now(), self.scrape());
+        wait_until("a gap between two polls", || {
+            let (asked_again, after) = (now(), self.scrape());
+            let mut is_paused = after.value(POLLS) == before.value(POLLS) + 1.0;
+            if is_paused {
+                self.process.signal(Signal::STOP);
+                // The poll ended after `asked`, which bounds its start, and so the start of the next.
+                let since_its_start = now() - asked + after.value(SPENT) - before.value(SPENT);
+                is_paused = since_its_start < 0.9 * after.value("offsetwatch_poll_interval_seconds");
+                if !is_paused {
+                    self.process.signal(Signal::CONT);
+                }
+            }
+            (asked, before) = (asked_again, after);
+            is_paused
+        });
+    }
+
+    /// Ends the process as a service manager does, which lets it save its state.
+    pub fn stop(mut self) {
+        self.process.signal(Signal::TERM);
+        assert!(
+            eventually("the exporter to end", || self.process.exit_status().ok_or(String::new())).success()
+        );
     }
 
     /// Waits until this many polls that start from now on have finished.

@@ -24,6 +24,13 @@ pub fn subscription(topic: &str) -> Vec<u8> {
     [&[0, 0, 0, 0, 0, 1, 0, topic.len() as u8], topic.as_bytes(), &[0xff; 4]].concat()
 }
 
+/// A version 0 assignment of one topic's first partitions.
+pub fn assignment(topic: &str, partitions: usize) -> Vec<u8> {
+    let count = partitions as i32;
+    let numbers: Vec<u8> = [count].into_iter().chain(0..count).flat_map(i32::to_be_bytes).collect();
+    [&[0, 0, 0, 0, 0, 1, 0, topic.len() as u8], topic.as_bytes(), &numbers, &[0xff; 4]].concat()
+}
+
 impl<'a> RawMember<'a> {
     pub fn join(
         cluster: &'a Cluster,
@@ -64,7 +71,11 @@ impl<'a> RawMember<'a> {
 
     /// Commits offset 1 of partition 0. A `retention_ms` of -1 leaves it to the broker.
     pub fn commit(&self, topic: &str, retention_ms: i64) {
-        let request = commit_request(&self.join.group_id, topic, &[(0, 1)])
+        self.commit_offsets(topic, &[(0, 1)], retention_ms);
+    }
+
+    pub fn commit_offsets(&self, topic: &str, offsets: &[(i32, i64)], retention_ms: i64) {
+        let request = commit_request(&self.join.group_id, topic, offsets)
             .with_generation_id_or_member_epoch(self.joined.generation_id)
             .with_member_id(self.joined.member_id.clone())
             .with_retention_time_ms(retention_ms);
