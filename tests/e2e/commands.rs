@@ -83,6 +83,27 @@ fn check_lists_the_worst_first_and_answers_for_a_downtime() {
 }
 
 #[test]
+fn check_finds_a_stall_in_one_look_or_says_that_it_cannot_tell() {
+    let (cluster, scratch) = (Cluster::shared_kraft(), Scratch::new());
+    cluster.create_topic("stuck", 1, &[]);
+    let writer = cluster.writer();
+    (0..10).for_each(|_| writer.send("stuck", 0, 3600.0));
+    writer.flush();
+    let member = cluster.join("stuck", "classic", &["stuck"]);
+    member.commit("stuck", &[(0, 4)]);
+    let config = impatient(&scratch);
+    Exporter::start_on(cluster, "stuck", &[&config]).expect(&["_progress status=stalled == 1"]);
+
+    let stall = |flags: &[&str]| {
+        let (code, risks) = run_check(cluster, &[&["--group=stuck", "--topic=stuck"], flags].concat());
+        json!([code, risks.iter().find(|risk| risk["kind"] == "stalled").map(|risk| &risk["severity"])])
+    };
+    assert_eq!(stall(&[&config]), json!([2, "critical"]));
+    // Without the commit's time, the consumer may as well be working through old records.
+    assert_eq!(stall(&["--no-offsets-log.enabled"]), json!([3, "unknown"]));
+}
+
+#[test]
 fn commands_fail_clearly_without_a_cluster_or_with_bad_arguments() {
     let nowhere = format!("127.0.0.1:{}", free_port());
     assert_run(&run(&nowhere, &["check"]), 3, &["UNKNOWN   metadata: no broker answers"]);

@@ -44,3 +44,16 @@ fn each_hazard_is_found_and_sound_settings_are_not() {
     ]);
     assert!(scrape.sum("kafka_offsets_topic_size_bytes") > 10_000.0);
 }
+
+on_shared_clusters!(a_min_isr_above_the_replica_count_refuses_no_write);
+
+fn a_min_isr_above_the_replica_count_refuses_no_write(cluster: &Cluster) {
+    cluster.create_topic("lone", 1, &["min.insync.replicas=2"]);
+    cluster.writer().write("lone", 0, 5);
+    let exporter = Exporter::start_on(cluster, "lone", &[]);
+    let scrape = exporter
+        .expect(&["kafka_topic_partition_current_offset == 5", "kafka_topic_min_insync_replicas > 0"]);
+    assert_eq!(scrape.sum("kafka_topic_partition_under_min_isr"), 0.0);
+    scrape.assert(&["kafka_risk kind=under_min_isr == absent"]);
+    assert_eq!(run_check(cluster, &["--topic=lone"]).0, 0);
+}

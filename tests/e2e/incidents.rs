@@ -63,13 +63,6 @@ fn deleting_a_group_or_recreating_a_topic_is_no_harm(cluster: &Cluster) {
     ]);
 }
 
-fn impatient(scratch: &Scratch) -> String {
-    format!(
-        "--config.file={}",
-        scratch.write("config.toml", "[[groups]]\nstall_after = '3s'\nteam = 'night'")
-    )
-}
-
 fn markers_and_aborted_records_are_nothing_to_read(cluster: &Cluster) {
     let writer = cluster.transactional_writer("marks");
     let transaction = |topic, records, commits: Option<bool>| {

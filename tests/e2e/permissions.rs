@@ -1,20 +1,24 @@
 //! A missing right costs only what depends on it, and is named.
 
+use kafka_protocol::messages::DeleteAclsRequest;
+use kafka_protocol::messages::delete_acls_request::DeleteAclsFilter;
+
 use crate::support::*;
 
 const TOPIC: i8 = 2;
+const GROUP: i8 = 3;
 const CLUSTER: i8 = 4;
 const READ: i8 = 3;
 const DESCRIBE: i8 = 8;
 const DESCRIBE_CONFIGS: i8 = 10;
+const AUTHORIZER: [&str; 2] = [
+    "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "allow.everyone.if.no.acl.found=true",
+];
 
 #[test]
 fn lag_survives_missing_rights() {
-    let authorizer = [
-        "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-        "allow.everyone.if.no.acl.found=true",
-    ];
-    let cluster = Cluster::start(KRAFT, 1, &authorizer);
+    let cluster = Cluster::start(KRAFT, 1, &AUTHORIZER);
     for topic in ["unreadable", "hidden", "no-configs"] {
         cluster.create_topic(topic, 1, &["retention.bytes=10000000"]);
         cluster.writer().write(topic, 0, 10);
@@ -57,4 +61,42 @@ fn lag_survives_missing_rights() {
     ]);
     named(&exporter, "it needs DescribeConfigs on the cluster");
     named(&exporter, "Read on topic __consumer_offsets is denied");
+}
+
+#[test]
+fn hiding_a_group_or_a_topic_closes_no_incident() {
+    let cluster = Cluster::start(KRAFT, 1, &AUTHORIZER);
+    let positions = [("hidden", "seen"), ("seen", "hidden")];
+    for (group, topic) in positions {
+        cluster.create_topic(topic, 1, &[]);
+        cluster.writer().write(topic, 0, 100);
+        cluster.commit(group, topic, &[(0, 80)]);
+    }
+    let exporter = Exporter::start(&cluster, &[]);
+    exporter.expect(&["_lag g=hidden == 20", "_lag g=seen == 20"]);
+    positions.iter().for_each(|(group, topic)| cluster.commit(group, topic, &[(0, 30)]));
+    let open = ["_incident_open g=hidden kind=rewound == 1", "_incident_open g=seen kind=rewound == 1"];
+    exporter.expect(&open);
+
+    cluster.deny(TOPIC, "hidden", &[DESCRIBE]);
+    // Describe on the cluster would list every group. Without it, the hidden one looks deleted.
+    cluster.deny(CLUSTER, "kafka-cluster", &[DESCRIBE]);
+    cluster.deny(GROUP, "hidden", &[DESCRIBE]);
+    wait_until("the group to be hidden", || cluster.group_names() == ["seen"]);
+    exporter.expect(&["_lag == absent"]);
+    exporter.after_polls(4).assert(&open);
+
+    let any = 1;
+    let every_acl = DeleteAclsFilter::default()
+        .with_resource_type_filter(any)
+        .with_resource_name_filter(None)
+        .with_pattern_type_filter(any)
+        .with_principal_filter(None)
+        .with_host_filter(None)
+        .with_operation(any)
+        .with_permission_type(any);
+    let deleted = call(&cluster.any_broker(), 1, &DeleteAclsRequest::default().with_filters(vec![every_acl]));
+    check(deleted.unwrap().filter_results[0].error_code).unwrap();
+    exporter.expect(&["_lag g=hidden == 70", "_lag g=seen == 70"]);
+    exporter.after_polls(2).assert(&open);
 }

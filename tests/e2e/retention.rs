@@ -10,6 +10,8 @@ on_shared_clusters!(
     headroom_runs_out_before_time_retention_overtakes,
     headroom_runs_out_before_size_retention_overtakes,
     topics_that_delete_nothing_have_no_headroom,
+    time_lag_is_not_misled_by_older_records_at_the_log_start,
+    compaction_limits_the_safe_downtime,
 );
 
 const DAY: f64 = 86_400.0;
@@ -160,4 +162,41 @@ fn topics_that_delete_nothing_have_no_headroom(cluster: &Cluster) {
         "_retention_headroom_seconds t=keep-both limit=time > 3000",
         "_unknown_partitions == absent",
     ]);
+}
+
+fn time_lag_is_not_misled_by_older_records_at_the_log_start(cluster: &Cluster) {
+    cluster.create_topic("unordered", 1, &["segment.ms=100000"]);
+    let (writer, written) = (cluster.writer(), now());
+    for age in [3000.0, 6000.0, 100.0, 50.0] {
+        (0..10).for_each(|_| writer.send("unordered", 0, age + now() - written));
+        writer.flush();
+    }
+    cluster.delete_records("unordered", 0..1, 12);
+    cluster.commit("unordered", "unordered", &[(0, 25)]);
+    let scrape = Exporter::start_on(cluster, "unordered", &[]).expect(&["_lag_seconds > 0"]);
+    let (lag, age) = (scrape.value("_lag_seconds"), 100.0 + scrape.value(POLLED_AT) - written);
+    assert!((lag - age).abs() <= 0.05 * age, "lag {lag}, age {age}");
+}
+
+/// A group that stops for longer than `delete.retention.ms` can miss a tombstone.
+fn compaction_limits_the_safe_downtime(cluster: &Cluster) {
+    cluster.create_topic("table", 1, &["cleanup.policy=compact", "delete.retention.ms=3600000"]);
+    cluster.writer().write("table", 0, 10);
+    cluster.commit("table", "table", &[(0, 10)]);
+    let exporter = Exporter::start_on(cluster, "table", &[]);
+    exporter.expect(&["_offset_expiry_info basis=exact == 1", "_safe_downtime_seconds > 0"]);
+    for (downtime, code) in [("--downtime=30m", 0), ("--downtime=2h", 2)] {
+        let mut check = offsetwatch();
+        check.args([
+            "check",
+            "--group=table",
+            "--topic=table",
+            downtime,
+            "--kafka.server",
+            &cluster.bootstrap(),
+        ]);
+        let output = check.output().unwrap();
+        assert_eq!(output.status.code(), Some(code), "{output:?}");
+    }
+    exporter.expect(&["_safe_downtime_seconds cause=compaction == 3600"]);
 }

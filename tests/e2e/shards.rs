@@ -134,3 +134,30 @@ fn the_series_are_as_many_as_the_docs_say_and_a_flood_meets_the_cap() {
         exporter.expect(&["offsetwatch_dropped_groups == 28", "_incident_open g=flood-2 kind=rewound == 1"]);
     assert_eq!(scrape.select("_policy_info").len(), 5);
 }
+
+#[test]
+fn an_incident_outlives_a_change_of_the_shard_count() {
+    let (cluster, scratch) = (Cluster::shared_kraft(), Scratch::new());
+    cluster.create_topic("reshard", 1, &[]);
+    cluster.writer().write("reshard", 0, 100);
+    cluster.commit("reshard", "reshard", &[(0, 80)]);
+    let state = format!("--state.dir={}", scratch.path("state").display());
+    let start = |flags: &[&str]| Exporter::start_on(cluster, "reshard", &[&[state.as_str()], flags].concat());
+    let whole = start(&[]);
+    whole.expect(&["_lag == 20"]);
+    cluster.commit("reshard", "reshard", &[(0, 30)]);
+    let noticed = whole.expect(&["_incident_open kind=rewound == 1"]).value("_incident_timestamp_seconds");
+    whole.stop();
+
+    // One of the two does not have the group, and must neither close its incident nor forget it.
+    for index in ["--shard.index=0", "--shard.index=1"] {
+        let shard = start(&["--shard.count=2", index]);
+        shard.expect(&["offsetwatch_source_up source=groups == 1"]);
+        shard.after_polls(3).assert(&["offsetwatch_shards == 2"]);
+        shard.stop();
+    }
+    start(&[]).expect(&["_lag == 70"]).assert(&[
+        "_incident_open kind=rewound == 1",
+        &format!("_incident_timestamp_seconds kind=rewound == {noticed}"),
+    ]);
+}

@@ -76,3 +76,24 @@ fn evidence_survives_kill_9_and_bad_files_cost_no_metrics() {
         .to_owned();
     assert_eq!(std::fs::read(aside).unwrap(), damaged);
 }
+
+#[test]
+fn the_state_of_another_cluster_is_refused_and_kept() {
+    let (own, other, scratch) = (Cluster::shared_kraft(), Cluster::shared_zookeeper(), Scratch::new());
+    own.create_topic("moved", 1, &[]);
+    own.commit("moved", "moved", &[(0, 0)]);
+    let (flag, file) = (format!("--state.dir={}", scratch.path("dir").display()), scratch.path("dir/state"));
+    let exporter = Exporter::start_on(own, "moved", &[&flag]);
+    exporter.expect(&["_lag == 0"]);
+    exporter.stop();
+    let saved = std::fs::read(&file).unwrap();
+
+    let mut command = offsetwatch();
+    command.args([&flag, "--web.listen-address=127.0.0.1:0", "--kafka.server", &other.bootstrap()]);
+    let mut refusing = Process::spawn(&mut command, &scratch.path("log"));
+    let status = eventually("a refusal", || refusing.exit_status().ok_or_else(|| refusing.log()));
+    let log = refusing.log();
+    assert!(status.code() == Some(1) && log.contains("another cluster"), "{status}: {log}");
+    assert_eq!(std::fs::read(&file).unwrap(), saved);
+    Exporter::start_on(own, "moved", &[&flag]).expect(&["_lag == 0"]);
+}

@@ -56,6 +56,7 @@ fn one_broker_of_three_spoils_its_replies_freezes_dies_and_comes_back_elsewhere(
     for group in [&near, &far] {
         ["safe", "single"].iter().for_each(|topic| cluster.commit(group, topic, &[(0, 4), (1, 4)]));
     }
+    stage_what_will_be_left(&cluster);
     let exporter = Exporter::start(&cluster, &["--kafka.timeout=4s", POLL_INTERVAL]);
     let healthy = [
         &format!("_lag_sum g={near} t=single == 12"),
@@ -122,6 +123,7 @@ fn one_broker_of_three_spoils_its_replies_freezes_dies_and_comes_back_elsewhere(
         &format!("_offset_below_log_start g={near} t=single == absent"),
         &format!("_lag_sum g={far} t=safe == 12"),
     ]);
+    judge_what_is_left(&cluster);
 
     drop(proxy);
     let (_proxy, address) = behind_a_proxy();
@@ -129,6 +131,42 @@ fn one_broker_of_three_spoils_its_replies_freezes_dies_and_comes_back_elsewhere(
     wait_for_recovery(&cluster, &[&near, &far]);
     witness.assert_recovered(&exporter, "the broker's absence");
     exporter.expect(&healthy).assert(&[&format!("kafka_broker_info id=2 address={address} == 1")]);
+}
+
+/// A group that is close to retention beside a partition on broker 2, and one that needs broker 0 only.
+fn stage_what_will_be_left(cluster: &Cluster) {
+    cluster.create_topic_on("edge", &[&[0], &[2]], &["retention.ms=36000000"]);
+    cluster.create_topic("apart", 1, &[]);
+    let writer = cluster.writer();
+    (0..10).for_each(|_| writer.send("edge", 0, 9.0 * 3600.0));
+    writer.write("edge", 1, 10);
+    cluster.commit("edge", "edge", &[(0, 4), (1, 4)]);
+    cluster.commit("apart", "apart", &[(0, 0)]);
+}
+
+/// Without broker 2. The exporter is new, so it has no earlier verdict to hold on to.
+fn judge_what_is_left(cluster: &Cluster) {
+    let scratch = Scratch::new();
+    let exporter = Exporter::start(cluster, &[&impatient(&scratch)]);
+    exporter.expect(&[
+        "_lag g=edge p=0 == 6",
+        "_unknown_partitions g=edge value=lag reason=no_leader == 1",
+        "kafka_topic_partition_under_min_isr t=safe p=0 == 1",
+        "_offset_expiry_info g=apart basis=exact == 1",
+    ]);
+    eventually("a narrowed check to leave out other topics", || {
+        match run_check(cluster, &["--group=apart"]) {
+            (0, _) => Ok(()),
+            other => Err(format!("{other:?}")),
+        }
+    });
+    eventually("the verdict to name its topic", || {
+        let risks = exporter.items("risks");
+        let meaning =
+            risks.iter().find(|risk| risk["kind"] == "under_min_isr").map(|risk| risk["meaning"].to_string());
+        meaning.filter(|text| text.contains("safe") && !text.contains("apart")).ok_or(format!("{risks:?}"))
+    });
+    exporter.expect(&["kafka_risk kind=retention severity=critical g=edge t=edge == 1"]);
 }
 
 #[test]

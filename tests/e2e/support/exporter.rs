@@ -13,6 +13,23 @@ pub fn offsetwatch() -> Command {
     command
 }
 
+/// A flag for settings under which a group's pace is known after three seconds.
+pub fn impatient(scratch: &Scratch) -> String {
+    format!(
+        "--config.file={}",
+        scratch.write("config.toml", "[[groups]]\nstall_after = '3s'\nteam = 'night'")
+    )
+}
+
+/// The exit code of `check`, and its verdicts.
+pub fn run_check(cluster: &Cluster, flags: &[&str]) -> (i32, Vec<Value>) {
+    let mut check = offsetwatch();
+    check.args(["check", "--format=json", "--kafka.server", &cluster.bootstrap()]).args(flags);
+    let output = check.output().unwrap();
+    let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+    (output.status.code().unwrap(), answer["clusters"][0]["risks"].as_array().unwrap().clone())
+}
+
 pub struct Exporter {
     pub process: Process,
     pub address: String,
