@@ -56,7 +56,9 @@ impl Activity {
                 Some(found.members) == known.members
                     && (found.members == 0 || found.is_stable() && had_members)
             });
-            !is_steady || known.assessed_at.is_none_or(|at| now - at > interval.scaled(1.5))
+            let has_rebalanced =
+                is_running && expirer.tailed.and_then(|tailed| tailed.group.rebalanced_at) > known.read_at;
+            !is_steady || has_rebalanced || known.assessed_at.is_none_or(|at| now - at > interval.scaled(1.5))
         });
         let mut rhythm = known.map(|known| known.rhythm).unwrap_or_default();
         // The offsets topic shows the runs that lay between two polls, or before the first.

@@ -203,8 +203,8 @@ impl Describer<'_> {
         // A commit that is overdue shows that the consumer has slowed down.
         let at_most = (2.0 * f64::from(known.step) / rested.as_seconds()) as f32;
         match known.moved {
-            _ if is_at_rest => Pace::Is(0.0),
-            Observed::Before(_) if rested < window => Pace::Unseen,
+            _ if is_at_rest || rested >= window => Pace::Is(0.0),
+            Observed::Before(_) => Pace::Unseen,
             _ if known.pace > 0.0 || known.step == 0 => Pace::Is(known.pace.min(at_most)),
             _ => Pace::AtMost(at_most),
         }
@@ -249,6 +249,7 @@ impl Describer<'_> {
                 time_headroom: place.time_headroom(self.now),
                 size_headroom: place.size_headroom(),
                 pace: self.pace(known, habit),
+                write_rate: place.log.and_then(|log| log.write_rate).map(|rate| rate as f32),
                 is_one_short: partition.is_ok_and(|partition| range::is_one_short(known, partition)),
                 expiry: known.expiry,
                 diverged_at: if let Divergence::At(cut) = known.divergence { Some(cut) } else { None },

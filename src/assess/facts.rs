@@ -222,6 +222,8 @@ pub struct PartitionFacts {
     pub time_headroom: Known<Option<Span>>,
     pub size_headroom: Known<Option<SizeHeadroom>>,
     pub pace: Pace,
+    /// Offsets written per second. It takes two polls.
+    pub write_rate: Option<f32>,
     /// The record at the commit is the only one left, and may have been handled.
     pub is_one_short: bool,
     pub expiry: Expiry,
@@ -242,6 +244,7 @@ impl PartitionFacts {
             time_headroom: Err(reason),
             size_headroom: Err(reason),
             pace: Pace::Unseen,
+            write_rate: None,
             is_one_short: false,
             expiry,
             diverged_at: None,
@@ -272,8 +275,6 @@ pub struct SizeHeadroom {
     pub bytes: i64,
     /// At the current write rate; absent while nothing is written.
     pub time: Option<Span>,
-    /// That rate, in offsets per second. It takes two polls.
-    pub write_rate: Option<f32>,
 }
 
 /// Offsets that the consumer gets through in a second.

@@ -85,7 +85,7 @@ impl Planner<'_> {
                 for commit in commits {
                     let Some(partition) = partitions.get(commit.partition.index()) else { continue };
                     let before = position.and_then(|position| position.commit(commit.partition));
-                    let known = carry_over(before, commit, None, now);
+                    let mut known = carry_over(before, commit, None, now);
                     if known.is_stale {
                         continue;
                     }
@@ -100,6 +100,7 @@ impl Planner<'_> {
                         partition.end == Ok(last.end) && last.end.past(commit.offset) == 1
                     });
                     if is_last_and_old || before.is_none_or(|before| before.commit.offset == commit.offset) {
+                        range::look_ahead(&mut known, topic, partition, findings);
                         self.markers(topic, partition, &known);
                     }
                 }

@@ -208,7 +208,7 @@ impl<'a> Observer<'a> {
 
     /// Whether the broker would leave the topic's commits out of its answer.
     fn is_hidden(&self, topic: &str) -> bool {
-        self.inputs.snapshot.kafka.as_ref().is_some_and(|cycle| cycle.why_hidden(topic).is_some())
+        self.key.storage == Storage::Kafka && self.expirer.cycle.why_hidden(topic).is_some()
     }
 
     fn coordinator(&self) -> Option<(BrokerId, Option<Epoch>)> {
@@ -266,7 +266,8 @@ impl<'a> Observer<'a> {
         let (mut positions, mut ahead) = (BTreeMap::new(), Vec::new());
         for topic in topics {
             let (logs, before) = (self.logs.get(&topic), known.and_then(|known| known.positions.get(&topic)));
-            if self.is_hidden(&topic) && !commits.contains_key(&topic) {
+            if self.is_hidden(&topic) {
+                trails.remove(&topic).into_iter().flatten().for_each(|(_, trail)| trail.defer(&mut ahead));
                 let last_read = logs.and_then(|logs| logs.partitions.first()?.last);
                 let is_recent = last_read.is_some_and(|last| inputs.now - last.at < KEPT_AT_MOST);
                 positions.extend(before.filter(|_| is_recent).map(|before| (topic, before.clone())));
@@ -297,6 +298,7 @@ impl<'a> Observer<'a> {
             evidence.extend((!of_topic.is_empty()).then(|| (topic.clone(), of_topic)));
             positions.extend(position.map(|position| (topic, position)));
         }
+        ahead.truncate(MAX_MOVES_AHEAD);
         (positions, ahead)
     }
 }

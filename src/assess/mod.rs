@@ -29,7 +29,7 @@ pub fn observe(inputs: Inputs<'_>, moves: FastMap<GroupName, Vec<Move>>, store: 
     let mut events = Vec::new();
     logs::observe(inputs, store, &mut events);
     follow_up::remember_refusals(inputs, store);
-    loss::forget_vacancies_of_old_topics(store, inputs.now);
+    loss::vacancies::follow_logs(inputs, store);
     groups::observe(inputs, moves, store, &mut events);
     evidence::prune(&mut store.evidence, inputs.now);
     for event in &events {

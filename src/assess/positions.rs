@@ -8,8 +8,9 @@ use super::loss::divergence::{EpochCheck, Ruling};
 use super::range;
 use crate::assess::inputs::Inputs;
 use crate::domain::expiry::{Expiry, Rule};
+use crate::domain::ledger::Entry;
 use crate::domain::moves::step_size;
-use crate::domain::names::{TopicName, TopicPartition};
+use crate::domain::names::TopicName;
 use crate::domain::snapshot::{Commit, Membership, Partition};
 use crate::domain::units::{Span, Timestamp};
 use crate::store::commits::{Ahead, CommitRow, Divergence, GroupRow, Observed, Position};
@@ -128,13 +129,17 @@ impl Follower<'_> {
             }
         }
         if let Observed::Before(_) = known.moved
-            && let Some(tailed) = self.expirer.tailed.filter(|tailed| tailed.is_current)
-            && let Some(entry) =
-                tailed.entry(topic, commit.partition).filter(|entry| entry.record.offset == commit.offset)
+            && let Some(entry) = self.entry(topic, commit)
         {
             (known.moved, known.step) = (Observed::After(entry.since), entry.step);
         }
         known
+    }
+
+    /// What the tail can vouch for about just this commit.
+    fn entry(&self, topic: &str, commit: &Commit) -> Option<&Entry> {
+        let tailed = self.expirer.tailed.filter(|tailed| tailed.is_current)?;
+        tailed.entry(topic, commit.partition).filter(|entry| entry.record.offset == commit.offset)
     }
 
     /// Adds this poll's findings about the commit's place in the log.
@@ -165,23 +170,18 @@ impl Follower<'_> {
         if log.is_some_and(|log| log.cut_since(assessed_at).is_some()) {
             known.ahead = Ahead::Unchecked;
         }
-        if let Some(from) = range::unchecked_from(known).filter(|_| !findings.unread.is_empty())
-            && let Some(Ok(found)) =
-                findings.unread.get(&(TopicPartition::new(topic, commit.partition), from))
-        {
-            known.ahead = range::checked(known, partition, *found);
-        }
+        range::look_ahead(known, topic, partition, findings);
         if let Some(is_behind) = range::is_behind(known, partition) {
             known.behind_since = is_behind.then(|| known.behind_since.unwrap_or(now));
         }
         // Records that waited at our first look have waited since both they and the commit were there.
-        if let (Some(since), Observed::After(moved)) = (known.behind_since, known.moved)
-            && since == known.first_seen
-            && since - moved > self.activity.interval.scaled(2.0)
+        if let Some(since) = known.behind_since.filter(|since| {
+            *since == known.first_seen && *since - known.resting_since() > self.activity.interval.scaled(2.0)
+        }) && let Some(entry) = self.entry(topic, &commit)
             && let Some(written) =
                 log.and_then(|log| log.index.bracket(range::next_unread(known, partition)).latest)
         {
-            known.behind_since = Some(since.min(moved.max(written)));
+            known.behind_since = Some(since.min(entry.since.max(written)));
         }
     }
 

@@ -1,8 +1,10 @@
 //! Where a consumer really stands. Transaction markers take up offsets but hold nothing to read, and
 //! some clients commit the last offset that they handled instead of the next.
 
+use crate::domain::names::{TopicName, TopicPartition};
 use crate::domain::snapshot::Partition;
 use crate::domain::units::Offset;
+use crate::domain::wanted::Findings;
 use crate::domain::wanted::Unread;
 use crate::store::commits::{Ahead, CommitRow};
 
@@ -49,8 +51,21 @@ pub fn unchecked_from(known: &CommitRow) -> Option<Offset> {
     }
 }
 
-/// What is known once the log has been looked at from `unchecked_from`.
-pub fn checked(known: &CommitRow, partition: &Partition, found: Unread) -> Ahead {
+/// Takes in what this poll has found ahead of the commit. One answer can lead to the next.
+pub fn look_ahead(known: &mut CommitRow, topic: &TopicName, partition: &Partition, findings: &Findings) {
+    let at = || TopicPartition::new(topic, known.commit.partition);
+    let at = (!findings.unread.is_empty()).then(at);
+    while let Some((at, from)) = at.clone().zip(unchecked_from(known))
+        && let Some(Ok(found)) = findings.unread.get(&(at, from))
+    {
+        known.ahead = checked(known, partition, *found);
+        if unchecked_from(known) <= Some(from) {
+            break;
+        }
+    }
+}
+
+fn checked(known: &CommitRow, partition: &Partition, found: Unread) -> Ahead {
     let commit = known.commit.offset;
     match (known.ahead, found) {
         (Ahead::OneBefore(_), Unread::NothingBefore(offset)) => Ahead::OneBefore(offset),

@@ -67,6 +67,8 @@ pub struct GroupLedger {
     pub sources: Vec<TopicName>,
     /// When it gained its first member and lost its last.
     pub rhythm: Rhythm,
+    /// When its members last changed, or what they are given.
+    pub rebalanced_at: Option<Timestamp>,
 }
 
 impl GroupLedger {

@@ -169,7 +169,8 @@ impl Engine {
                     &self.store,
                 )
             });
-            let is_last = wanted.epoch_ends.is_empty() && wanted.records.is_empty();
+            let is_last =
+                wanted.epoch_ends.is_empty() && wanted.records.is_empty() && wanted.unread.is_empty();
             if wanted != Wanted::default() {
                 cluster.follow_up(cycle, wanted, findings).await;
             }

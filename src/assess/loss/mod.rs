@@ -10,7 +10,7 @@ mod rewound;
 pub mod scene;
 mod skipped;
 pub mod trail;
-mod vacancies;
+pub mod vacancies;
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,6 @@ use trail::{Trail, Trails};
 use crate::domain::incident::{Event, Incident, IncidentKind, Loss};
 use crate::domain::moves::{Author, Move, Step};
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
-use crate::store::Store;
 use crate::store::commits::{CommitRow, Position};
 use crate::store::evidence::Evidence;
 
@@ -80,16 +79,6 @@ pub fn follow(
         events.push(Event::Vanished(key, topic, unexplained));
     }
     incidents::thin(&mut evidence.incidents);
-}
-
-/// An offset in a topic that was deleted is no place in the next of that name.
-pub fn forget_vacancies_of_old_topics(store: &mut Store, now: Timestamp) {
-    for (topic, evidence) in store.evidence.values_mut().flatten() {
-        let logs = store.topics.get(topic).filter(|logs| logs.missing_since.is_none_or(|since| since == now));
-        evidence
-            .vacancies
-            .retain(|_, vacancy| logs.is_some_and(|logs| logs.recreated_at < Some(vacancy.since)));
-    }
 }
 
 struct Walk<'a> {
@@ -192,7 +181,15 @@ impl Walk<'_> {
     fn appeared(&mut self, id: PartitionId, to: Offset) {
         let Some(vacancy) = self.evidence.vacancies.remove(&id) else { return };
         match vacancy.former {
-            Some(former) if to < former => self.rewind(id, former, to),
+            Some(former) if to < former => {
+                if !self.repair(id, (former, to)) {
+                    self.file(rewound::explained(
+                        self.scene,
+                        rewound::found(id, former, to),
+                        Some(vacancy.since),
+                    ));
+                }
+            }
             _ => skipped::after_vacancy(self.scene, id, vacancy, to)
                 .into_iter()
                 .for_each(|found| self.file(found)),
@@ -207,30 +204,28 @@ impl Walk<'_> {
         previous: Option<&Step>,
     ) {
         let scene = self.scene;
-        if self.repair(id, to) {
+        if self.repair(id, (from, to)) {
             return;
         }
-        if self.evidence.open_losses(id).next().is_none() && rewound::may_be_a_retry(scene, id, step) {
+        let rewind = rewound::explained(scene, rewound::found(id, from, to), scene.assessed_at());
+        let may_be_a_retry = rewind.loss.cut.is_none() && rewound::may_be_a_retry(scene, id, step);
+        if may_be_a_retry || (step.author != Author::Outsider && rewound::awaits_the_log(scene, id)) {
             // The poll that saw it first has held it back already.
             let is_first = self.repeats.is_none();
             self.retries.extend(is_first.then(|| (rewound::found(id, from, to).loss, scene.inputs.now)));
         } else {
-            let leap = previous.and_then(|leap| skipped::ahead_and_back(scene, id, leap, step));
-            self.file(leap.unwrap_or(rewound::found(id, from, to)));
+            let leap = previous
+                .filter(|_| rewind.loss.cut.is_none())
+                .and_then(|leap| skipped::ahead_and_back(scene, id, leap, step));
+            self.file(leap.unwrap_or(rewind));
         }
     }
 
-    fn rewind(&mut self, id: PartitionId, from: Offset, to: Offset) {
-        if !self.repair(id, to) {
-            self.file(rewound::found(id, from, to));
-        }
-    }
-
-    /// Whether going back to `to` undoes a loss, which is then over if that is all the way.
-    fn repair(&mut self, id: PartitionId, to: Offset) -> bool {
+    /// Whether the step back undoes a loss, which is then over if that is all the way.
+    fn repair(&mut self, id: PartitionId, span: (Offset, Offset)) -> bool {
         let scene = self.scene;
         let is_repaired = |incident: &Incident| {
-            incident.loss(id).is_some_and(|loss| rewound::repairs(scene, incident, loss, to))
+            incident.loss(id).is_some_and(|loss| rewound::repairs(scene, incident, loss, span))
         };
         let Some(incident) = self.evidence.incidents.iter_mut().rfind(|incident| is_repaired(incident))
         else {
@@ -238,7 +233,7 @@ impl Walk<'_> {
         };
         let is_skip = incident.kind == IncidentKind::Skipped;
         for loss in incident.losses.iter_mut().filter(|loss| loss.partition == id) {
-            loss.is_over |= is_skip && to == loss.resume_at(scene.start(id));
+            loss.is_over |= is_skip && span.1 == loss.resume_at(scene.start(id));
         }
         true
     }
@@ -255,22 +250,24 @@ impl Walk<'_> {
         let has_reset = was_overtaken
             || in_passing.is_some()
             || (Some(from) < scene.start(id) && scene.activity.was_seen_stopped());
-        let found = match step.author {
-            author if has_reset && (was_overtaken || author != Author::Outsider) => {
-                skipped::from_below_start(scene, id, span, was_overtaken)
-            }
-            _ => {
-                let behind = self
-                    .evidence
-                    .open_losses(id)
-                    .filter(|(incident, _)| incident.kind != IncidentKind::Skipped);
-                skipped::by_hand(scene, id, span, step, behind.map(|(_, loss)| loss.place()).max())
-            }
+        let found = if has_reset && step.author != Author::Outsider {
+            skipped::from_below_start(scene, id, span, was_overtaken)
+        } else {
+            let behind =
+                self.evidence.open_losses(id).filter(|(incident, _)| incident.kind != IncidentKind::Skipped);
+            skipped::by_hand(scene, id, span, step, behind.map(|(_, loss)| loss.place()).max())
         };
         found.into_iter().for_each(|found| self.file(found));
     }
 
     fn file(&mut self, found: Found) {
+        let is_cut = |(incident, _): (&Incident, &Loss)| {
+            matches!(incident.kind, IncidentKind::BeyondEnd | IncidentKind::Diverged)
+        };
+        if found.kind == IncidentKind::Rewound && !self.evidence.open_losses(found.loss.partition).any(is_cut)
+        {
+            rewound::cut_behind(found).into_iter().for_each(|cut| self.file(cut));
+        }
         self.file_at(found, self.scene.inputs.now);
     }
 

@@ -58,7 +58,7 @@ impl<'a> Scene<'a> {
     pub fn is_new_topic(&self) -> bool {
         self.logs
             .and_then(|logs| logs.recreated_at)
-            .is_some_and(|at| self.assessed_at().is_none_or(|assessed| at > assessed))
+            .is_some_and(|at| self.assessed_at().map_or(at == self.inputs.now, |assessed| at > assessed))
     }
 
     pub fn assessed_at(&self) -> Option<Timestamp> {

@@ -14,7 +14,8 @@ const NEARLY_ALL: f64 = 0.9;
 
 fn jump(scene: &Scene<'_>, id: PartitionId, from: Offset, to: Offset) -> Option<Found> {
     let skipped = to.past(from.max(scene.start(id).unwrap_or_default()));
-    (skipped > 0).then(|| Found::harm(IncidentKind::Skipped, id, from, skipped))
+    // One offset may be a marker, or a record that was handled.
+    (skipped > 1).then(|| Found::harm(IncidentKind::Skipped, id, from, skipped))
 }
 
 /// Whether `to` is where `latest` leads, in a log that ended at `end` with records waiting at `from`.

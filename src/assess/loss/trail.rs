@@ -37,17 +37,22 @@ pub fn sort(
         let trail = topics.entry(one.at.topic.clone()).or_default().entry(one.at.partition).or_default();
         if one.step.time.is_some_and(|time| time < history_from) {
             trail.prehistory.push(one.step);
-        } else if !was_kept && is_late(one) {
+        } else if !was_kept && is_late(one) && trail.fresh.is_empty() {
             trail.late.push(one.step);
         } else {
             trail.fresh.push(one.clone());
-            trail.surely_older += usize::from(was_kept);
+            trail.surely_older += usize::from(was_kept || is_late(one));
         }
     }
     topics
 }
 
 impl Trail {
+    /// Puts off the moves, for a position that cannot be read now.
+    pub fn defer(self, ahead: &mut Vec<Move>) {
+        ahead.extend(self.fresh);
+    }
+
     /// The steps from `before` to `fetched`. Moves that came after the fetch go to `ahead`. `newest` is
     /// the ledger's value. With `is_whole`, what the tail passed over were ordinary steps forward.
     pub fn steps(
@@ -58,9 +63,11 @@ impl Trail {
         ahead: &mut Vec<Move>,
     ) -> Vec<Step> {
         let mut at = before.map(|before| before.commit.offset);
+        // At a first look, the commit was there before its first move, at some offset.
+        let lowest = at.or(self.fresh.first().and_then(|first| first.step.from).map(|_| Offset(0)));
         // Between two moves a commit only advances.
         let fits = |count: &usize| {
-            let low = count.checked_sub(1).map_or(at, |last| self.fresh[last].step.to);
+            let low = count.checked_sub(1).map_or(lowest, |last| self.fresh[last].step.to);
             let high = self.fresh.get(*count).map_or(newest, |next| next.step.from.or(low));
             low.is_some() == fetched.is_some() && (low..=high.max(low)).contains(&fetched)
         };

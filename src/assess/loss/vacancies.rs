@@ -1,7 +1,9 @@
 //! Keeps track of the partitions on which a group has no commit.
 
 use super::scene::Scene;
+use crate::assess::inputs::Inputs;
 use crate::domain::units::{Offset, PartitionId};
+use crate::store::Store;
 use crate::store::commits::Position;
 use crate::store::evidence::{Evidence, Vacancy};
 
@@ -12,11 +14,35 @@ pub fn left_by(scene: &Scene<'_>, id: PartitionId, former: Offset) -> Vacancy {
     Vacancy { since: scene.inputs.now, former: Some(former), end_at_rest }
 }
 
-/// Before this poll's steps are judged: a group that was stopped or gone at the last poll starts no earlier than that.
+/// Before a poll's groups are judged. An offset in a topic that was deleted is no place in the next of
+/// that name, and a group that is gone is at rest.
+pub fn follow_logs(inputs: Inputs<'_>, store: &mut Store) {
+    for (key, topics) in &mut store.evidence {
+        let is_gone = inputs
+            .snapshot
+            .cycle(key.storage)
+            .is_some_and(|cycle| cycle.has_every_group && !cycle.groups.contains_key(&key.name))
+            && !store.groups.contains_key(key);
+        for (topic, evidence) in topics {
+            let logs = store
+                .topics
+                .get(topic)
+                .filter(|logs| logs.missing_since.is_none_or(|since| since == inputs.now));
+            evidence
+                .vacancies
+                .retain(|_, vacancy| logs.is_some_and(|logs| logs.recreated_at < Some(vacancy.since)));
+            for (id, vacancy) in evidence.vacancies.iter_mut().filter(|_| is_gone) {
+                let previous_end = logs.and_then(|logs| logs.partitions.get(id.index())?.previous_end);
+                vacancy.end_at_rest = previous_end.or(vacancy.end_at_rest);
+            }
+        }
+    }
+}
+
+/// Before a position's steps are judged: a consumer that has restarted did so since the last poll.
 pub fn note_restart(scene: &Scene<'_>, evidence: &mut Evidence) {
-    let was_gone = scene.group.is_none();
     for (id, vacancy) in evidence.vacancies.iter_mut().filter(|_| !scene.activity.kept_members) {
-        if was_gone || vacancy.end_at_rest.is_none() {
+        if vacancy.end_at_rest <= scene.start(*id) {
             vacancy.end_at_rest = scene.previous_end(*id);
         }
     }

@@ -91,14 +91,13 @@ impl Standing<'_> {
         let partition = self.sized?;
         let offset_bytes = partition.size? as f64 / partition.end?.past(partition.start?).max(1) as f64;
         let bytes = limit.saturating_sub((self.end?.past(offset) as f64 * offset_bytes).ceil() as i64);
-        let write_rate = self.log.and_then(|log| log.write_rate);
-        let byte_rate = write_rate.unwrap_or(0.0) * offset_bytes;
+        let byte_rate = self.log.and_then(|log| log.write_rate).unwrap_or(0.0) * offset_bytes;
         let time = if byte_rate > 0.0 {
             Some(Span::from_seconds(bytes as f64 / byte_rate))
         } else {
             (bytes <= 0).then_some(Span::ZERO)
         };
-        Ok(SizeHeadroom { bytes, time, write_rate: write_rate.map(|rate| rate as f32) })
+        Ok(SizeHeadroom { bytes, time })
     }
 
     /// The oldest unread offset and the limit, unless either is known not to exist.

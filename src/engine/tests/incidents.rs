@@ -279,7 +279,7 @@ fn a_commit_that_went_back_with_the_log_is_still_an_incident() {
     let mut world = resting(2000, 2000);
     world.elect(1000);
     world.commit(0, 1000);
-    assert_eq!(incidents(&mut world), [(Diverged, 1000, 1000, true)]);
+    assert_eq!(incidents(&mut world), [(Diverged, 1000, 1000, true), (Rewound, 1000, 1000, false)]);
 }
 
 #[test]

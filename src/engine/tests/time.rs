@@ -153,7 +153,7 @@ fn size_headroom_uses_the_write_rate_and_is_absent_on_tiered_topics() {
     world.poll();
     world.write(0, 150);
     world.partition(0).size = Ok(15_000);
-    let headroom = SizeHeadroom { bytes: 85_000, time: Some(Span::seconds(85)), write_rate: Some(10.0) };
+    let headroom = SizeHeadroom { bytes: 85_000, time: Some(Span::seconds(85)) };
     assert_eq!(world.position().partitions[0].size_headroom, Ok(Some(headroom)));
     world.topic_config().tiered = true;
     assert_eq!(world.position().partitions[0].size_headroom, Ok(None));

@@ -145,6 +145,7 @@ impl Folder {
 fn membership(group: &mut GroupLedger, change: Change<'_>, written_at: Option<Timestamp>) {
     let had_members = group.has_members();
     let mut emptied_at = None;
+    group.rebalanced_at = written_at;
     match change {
         Change::Commit { .. } => {}
         // A group's tombstone can be a change of protocol, so its commits stay.

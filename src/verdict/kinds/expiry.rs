@@ -49,8 +49,12 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
     if case.position.is_dropped && expiry.rule == Rule::Unsubscribed {
         return None;
     }
-    let meaning = || phrases::with_reset(phrases::deadline(expiry), case.position);
-    let finding = Finding::new(severity(case, expiry.at?)?, meaning(), renewal(expiry.rule));
+    let (severity, meaning) =
+        (severity(case, expiry.at?)?, phrases::with_reset(phrases::deadline(expiry), case.position));
+    // The broker refuses a commit from outside beside a member, and one beside `assign()` can undo progress.
+    let must_stop = !case.group.is_at_rest && matches!(expiry.rule, Rule::Explicit | Rule::LastCommit);
+    let first = if must_stop { "Stop the group's consumers, if they run. " } else { "" };
+    let finding = Finding::new(severity, meaning, [first, renewal(expiry.rule)].concat());
     Some(Finding { deadline: expiry.at, ..finding.with_command(case.offsets_command("")) })
 }
 

@@ -1,6 +1,7 @@
 //! A loss has happened, and has not been undone.
 
 use super::expiry;
+use crate::domain::expiry::Rule;
 use crate::domain::incident::Incident;
 use crate::domain::incident::IncidentKind::{BeyondEnd, Expired, Overtaken, Rewound, Skipped};
 use crate::domain::subject::Severity;
@@ -74,5 +75,11 @@ fn remedy(case: &Case<'_>) -> String {
         }
         false => "",
     };
-    format!("{first}{caution}Stop the group's consumers, then reset the group to the output of:")
+    // A reset brings back the group's own deadline, which may have passed.
+    let join = match case.position.partitions.iter().any(|partition| partition.expiry.rule == Rule::Explicit)
+    {
+        true => " join the group for a moment, subscribed to every topic that it has offsets in, and only",
+        false => "",
+    };
+    format!("{first}{caution}Stop the group's consumers,{join} then reset the group to the output of:")
 }

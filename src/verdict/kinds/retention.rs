@@ -40,6 +40,9 @@ const PAGE_TIME: Threshold = Threshold {
 const BY_TIME: &str = "Raise the topic's retention.ms now, then get the consumer going.";
 const BY_SIZE: &str = "Raise the topic's retention.bytes now, then get the consumer going.";
 
+/// With less than this share of the notice left, a consumer must be twice as fast as retention.
+const CLEAR: f64 = 0.25;
+
 /// How one partition stands against one limit.
 struct Outlook {
     severity: Severity,
@@ -105,17 +108,22 @@ fn by_time(case: &Case<'_>, partition: &PartitionFacts, config: Known<TopicConfi
         notice(&PAGE_RATIO, &PAGE_TIME, Some(retention), case.policy()),
         partition.lag().ok()?.max(1) as f64,
     );
+    // Offsets in a second of the log. Timestamps that are too old would make it seem thin.
+    let density =
+        (lag / (retention - left).as_seconds().max(1.0)).max(partition.write_rate.unwrap_or_default().into());
     let gets_away = |pace: f64| {
         // Seconds of the log that it reads in a second, while retention takes one.
-        let gain = pace * (retention - left).as_seconds() / lag - 1.0;
-        left + notice.scaled(gain) > Span::ZERO || pace * left.as_seconds() > 2.0 * lag
+        let gain = pace / density - 1.0;
+        // One that retention pushes along seems just as fast as retention.
+        let is_clear = left > notice.scaled(CLEAR) || gain > 1.0;
+        (is_clear && left + notice.scaled(gain) > Span::ZERO) || pace * left.as_seconds() > 2.0 * lag
     };
     let severity = severity(left.as_seconds(), notice.as_seconds(), partition.pace, gets_away)?;
     Some(Outlook { severity, left: Some(left), bytes: None })
 }
 
 fn by_size(case: &Case<'_>, partition: &PartitionFacts, config: Known<TopicConfig>) -> Option<Outlook> {
-    let SizeHeadroom { bytes, time, write_rate } = partition.size_headroom.ok()??;
+    let (SizeHeadroom { bytes, time }, write_rate) = (partition.size_headroom.ok()??, partition.write_rate);
     let line = config.ok()?.retention_bytes.ok()?? as f64 * PAGE_RATIO.of(case.policy());
     let gets_away = |pace: f64| {
         let written = f64::from(write_rate.unwrap_or_default());
