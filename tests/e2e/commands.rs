@@ -36,27 +36,32 @@ fn check_lists_the_worst_first_and_answers_for_a_downtime() {
     [9.0, 9.0, 6.0, 6.0, 0.0].iter().for_each(|hours| writer.send("look", 0, hours * HOUR));
     writer.flush();
     for (group, offset) in
-        [("look-a-warning", 2), ("look-b it's\x1b[2J", 0), ("look-fine", 5), ("console-consumer-7", 0)]
+        [("look-halfway", 2), ("look-b it's\x1b[2J", 0), ("look-fine", 5), ("console-consumer-7", 0)]
     {
         cluster.commit(group, "look", &[(0, offset)]);
     }
     cluster
         .send_commit(2, &commit_request("look-short", "look", &[(0, 5)]).with_retention_time_ms(1_800_000));
+    let in_two_days = commit_request("look-a-warning", "look", &[(0, 5)]).with_retention_time_ms(172_800_000);
+    cluster.send_commit(2, &in_two_days);
     let check =
         |arguments: &[&str]| run(&cluster.bootstrap(), &[&["check", "--topic=look"], arguments].concat());
 
     let all = check(&[]);
     let in_order = [
         "CRITICAL  Offsets expire (in 2",
-        "offsetwatch offsets --group=look-short --topic=look",
+        "offsetwatch offsets --group=look-short\n",
         r"group $'look-b it\'s\x1b[2J', topic look",
         "Next: Raise the topic's retention.ms",
-        "WARNING   Retention overtakes",
+        "WARNING   Offsets expire",
         "NOTICE    Retention overtakes",
+        "group look-halfway",
     ];
     assert_run(&all, 2, &in_order);
     assert!(!all.out.contains(['\x1b']) && !all.out.contains("look-fine"), "{}", all.out);
     assert_run(&check(&["--group=look-a-warning", "--group=look-fine"]), 1, &["2 groups checked: warning."]);
+    // No alert fires for it either.
+    assert_run(&check(&["--group=look-halfway"]), 0, &["NOTICE    Retention overtakes"]);
     assert_run(&check(&["--group=look-fine"]), 0, &["1 group checked: fine."]);
     assert_run(&check(&["--group=look-typo"]), 3, &["there is no group look-typo"]);
 
@@ -70,7 +75,7 @@ fn check_lists_the_worst_first_and_answers_for_a_downtime() {
     let answers = [
         "NO        group look-short: after 2",
         "its offsets may expire",
-        "YES       group look-a-warning",
+        "YES       group look-halfway",
         "YES       group look-fine: after 10h",
     ];
     assert_run(&check(&["--downtime=2h"]), 2, &answers);
@@ -135,7 +140,10 @@ fn a_backup_of_all_groups_restores_with_kafkas_tool() {
 
     cluster.commit("backup\nbroken", "backup", &[(0, 1)]);
     assert_run(&offsets(&["--all-groups"]), 1, &["backup-plain,backup,0,3", "cannot take that name"]);
-    assert_run(&offsets(&["--group=backup-plain", "--before-incident"]), 1, &["no incident is known"]);
+    // The restore was a rewind, which __consumer_offsets still shows.
+    assert_run(&offsets(&["--group=backup-plain", "--before-incident"]), 0, &["backup,0,9\nbackup,1,9\n"]);
+    cluster.commit("backup-calm", "backup", &[(0, 1)]);
+    assert_run(&offsets(&["--group=backup-calm", "--before-incident"]), 1, &["no incident is known"]);
 }
 
 #[test]

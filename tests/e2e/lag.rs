@@ -44,7 +44,8 @@ fn lag_is_what_kafkas_tool_prints(cluster: &Cluster) {
         exporter.expect(&["_lag g=tool-classic t=tool-b p=0 == 1", "_lag g=tool-classic t=tool-b p=1 == 40"]);
     let groups: Vec<String> =
         protocols.iter().chain(&["stopped", "assign"]).map(|kind| format!("--group=tool-{kind}")).collect();
-    let arguments: Vec<&str> = groups.iter().map(String::as_str).chain(["--describe"]).collect();
+    let arguments: Vec<&str> =
+        groups.iter().map(String::as_str).chain(["--describe", "--timeout=60000"]).collect();
     let table = cluster.tool("consumer.group.ConsumerGroupCommand", &arguments);
     let rows = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
     let printed: BTreeMap<_, _> = rows

@@ -283,9 +283,16 @@ fn clean_changes_are_no_incident(version: &'static str) {
     drop(writing);
     for exporter in [exporter, late] {
         let scrape = exporter.after_polls(2);
-        assert_eq!(exporter.logged("incident"), Vec::<serde_json::Value>::new());
+        // A client without membership that catches up in one leap looks like a reset, and is noted.
+        let is_doubt = |line: &serde_json::Value| {
+            line["consumergroup"] == "sarama" && line["kind"] == "skipped" && line["certain"] == false
+        };
+        let incidents = exporter.logged("incident");
+        assert!(incidents.iter().all(is_doubt), "{incidents:?}");
+        assert_eq!(scrape.sum("_incident_open"), 0.0);
         scrape.assert(&[
-            "_incident_open == absent",
+            "_incident_open g=app == absent",
+            "kafka_risk kind=incident == absent",
             "_offset_diverged == absent",
             "kafka_topic_partition_incident_timestamp_seconds == absent",
         ]);

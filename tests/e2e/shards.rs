@@ -5,8 +5,13 @@ use std::collections::BTreeMap;
 use crate::support::*;
 
 /// These change with the moment of the poll.
-const RUNNING: &[&str] =
-    &["_lag_seconds", "_headroom_seconds", "_safe_downtime_seconds", "_incident_timestamp_seconds"];
+const RUNNING: &[&str] = &[
+    "_lag_seconds",
+    "_headroom_seconds",
+    "_safe_downtime_seconds",
+    "_incident_timestamp_seconds",
+    "_since_timestamp_seconds",
+];
 
 fn of_the_cluster(scrape: &Scrape) -> impl Iterator<Item = ((String, Labels), Option<f64>)> {
     let samples = scrape
@@ -122,6 +127,8 @@ fn the_series_are_as_many_as_the_docs_say_and_a_flood_meets_the_cap() {
                 .iter()
                 .filter(|(_, labels, _)| labels.values().any(|name| name.starts_with("flood")))
                 .count();
+            // On top comes a notice for each position, which lacks commits on two partitions.
+            let expected = expected + scrape.select("kafka_risk kind=uncommitted severity=notice").len();
             (found == expected).then_some(()).ok_or(format!("{granularity}: {found}, not {expected}"))
         });
     }

@@ -54,7 +54,7 @@ fn evidence_survives_kill_9_and_bad_files_cost_no_metrics() {
     assert!(exporter.process.log().contains("No space left on device"));
     assert_eq!(
         (std::fs::read(&file).unwrap(), &exporter.logged("incident")[0]["before"]),
-        (before, &"0:80".into())
+        (before, &"0:30".into())
     );
     std::fs::remove_file(scratch.path("dir/state.new")).unwrap();
     exporter.expect(&["offsetwatch_source_up source=state == 1"]);

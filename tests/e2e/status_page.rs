@@ -66,7 +66,7 @@ fn the_page_counts_down_draws_partitions_and_keeps_names_as_text() {
             && overview.find("Lost its place") < overview.find("Offsets expire"),
         "{overview}"
     );
-    let countdown = between(&overview, "<strong>Offsets expire</strong>", "</time>");
+    let countdown = between(&overview, ">Offsets expire</strong>", "</time>");
     let served = between(countdown, "data-at=\"", "\"").parse::<f64>().unwrap()
         - between(&overview, "data-now=\"", "\"").parse::<f64>().unwrap();
     let parts = countdown.rsplit_once(">in ").unwrap().1.split(' ');

@@ -39,7 +39,7 @@ fn a_stopped_group_pages_before_and_after_its_offsets_expire_and_is_restored() {
     wait_for_clock(due);
     let (warning, alert) = pager.wait_for("KafkaOffsetsExpiryImminent");
     assert_eq!(warning.body["receiver"], "payments-pager");
-    assert_eq!(warning.body["groupLabels"], json!({"consumergroup": GROUP, "topic": "orders"}));
+    assert_eq!(warning.body["groupLabels"], json!({"consumergroup": GROUP}));
     let says = |annotation: &str| alert["annotations"][annotation].as_str().unwrap();
     assert!(says("description").ends_with("That time is exact (rule empty_since)."), "{alert}");
     assert!(says("action").starts_with("Start all of the group's consumers"), "{alert}");
