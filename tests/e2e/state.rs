@@ -67,7 +67,8 @@ fn evidence_survives_kill_9_and_bad_files_cost_no_metrics() {
     assert_eq!(std::fs::read(&file).unwrap(), newer);
 
     std::fs::write(&file, &damaged).unwrap();
-    let exporter = start();
+    // The tail would find the rewind again.
+    let exporter = Exporter::start_on(cluster, "saved", &[&flag, "--no-offsets-log.enabled"]);
     exporter.expect(&["_lag == 70", "_incident_open kind=rewound == absent"]);
     let aside = exporter.logged("starting without the saved state")[0]["kept_as"]
         .as_str()
