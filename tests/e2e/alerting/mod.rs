@@ -1,5 +1,6 @@
 //! The shipped rules, runbooks and dashboards, on real brokers, Prometheus and Alertmanager.
 
+mod agreement;
 mod catalogue;
 mod dashboards;
 mod paging;

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use super::shipped;
 use crate::support::*;
 
-/// A minute of a rule's `for` or `keep_firing_for` lasts this many seconds. Nothing else is changed.
-const MINUTE: u32 = 3;
+/// How long a minute of a rule's wait lasts, unless a test says otherwise.
+const MINUTE: Duration = Duration::from_secs(3);
 
 struct Server {
     address: String,
@@ -40,31 +40,45 @@ impl Server {
     }
 }
 
-pub struct Prometheus(Server);
+pub struct Prometheus {
+    server: Server,
+    rules: &'static str,
+}
 
 impl Prometheus {
     pub fn start(exporters: &[&Exporter], pager: Option<&Pager>) -> Self {
+        Self::with_rules(shipped::RULES, MINUTE, exporters, pager)
+    }
+
+    /// Each minute of a rule's `for` or `keep_firing_for` lasts `minute`. Nothing else is changed.
+    pub fn with_rules(
+        rules: &'static str,
+        minute: Duration,
+        exporters: &[&Exporter],
+        pager: Option<&Pager>,
+    ) -> Self {
         let scratch = Scratch::new();
         let waits = Regex::new(r"for: (\d+)m\n").unwrap();
-        let shorten = |found: &Captures| format!("for: {}s\n", found[1].parse::<u32>().unwrap() * MINUTE);
-        let rules = scratch.write("rules.yml", &*waits.replace_all(&shipped::read(shipped::RULES), shorten));
+        let shorten =
+            |found: &Captures| format!("for: {}ms\n", (minute * found[1].parse().unwrap()).as_millis());
+        let file = scratch.write("rules.yml", &*waits.replace_all(&shipped::read(rules), shorten));
         let exporters: Vec<&String> = exporters.iter().map(|exporter| &exporter.address).collect();
         let alertmanagers: Vec<&String> = pager.iter().map(|pager| &pager.alertmanager.address).collect();
         let settings = json!({
             "global": {"scrape_interval": "2s", "evaluation_interval": "2s"},
-            "rule_files": [rules],
+            "rule_files": [file],
             "alerting": {"alertmanagers": [{"static_configs": [{"targets": alertmanagers}]}]},
             "scrape_configs": [{"job_name": "offsetwatch", "static_configs": [{"targets": exporters}]}],
         });
         let mut command = Command::new("prometheus");
         command.arg("--rules.alert.resend-delay=5s").arg("--storage.tsdb.path").arg(scratch.path("data"));
-        let prometheus = Self(Server::start(&mut command, &settings.to_string(), scratch));
+        let prometheus = Self { server: Server::start(&mut command, &settings.to_string(), scratch), rules };
         wait_until("the first scrapes", || prometheus.query("offsetwatch_up == 1").len() == exporters.len());
         prometheus
     }
 
     fn get(&self, path: &str) -> Value {
-        let answer = http_get(&format!("http://{}/api/v1/{path}", self.0.address), &[]).unwrap();
+        let answer = http_get(&format!("http://{}/api/v1/{path}", self.server.address), &[]).unwrap();
         let mut body: Value = serde_json::from_slice(answer.body()).unwrap();
         assert_eq!(body["status"], "success", "{path}: {body}");
         body["data"].take()
@@ -83,12 +97,27 @@ impl Prometheus {
         self.series(&format!("query_range?start={}&end={}&step=2&", now() - 60.0, now()), expression)
     }
 
+    pub fn firing(&self) -> Vec<Value> {
+        let alerts = self.get("alerts");
+        alerts["alerts"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|alert| alert["state"] == "firing")
+            .cloned()
+            .collect()
+    }
+
     pub fn assert_that_no_rule_failed(&self) {
         let groups = self.get("rules");
         let rules =
             groups["groups"].as_array().unwrap().iter().flat_map(|group| group["rules"].as_array().unwrap());
-        assert_eq!(rules.filter(|rule| rule["health"] == "ok").count(), shipped::rules().len(), "{groups}");
-        let metrics = http_get(&format!("http://{}/metrics", self.0.address), &[]).unwrap().into_body();
+        assert_eq!(
+            rules.filter(|rule| rule["health"] == "ok").count(),
+            shipped::rules_in(self.rules).len(),
+            "{groups}"
+        );
+        let metrics = http_get(&format!("http://{}/metrics", self.server.address), &[]).unwrap().into_body();
         let metrics = String::from_utf8(metrics).unwrap();
         let failures = [
             "prometheus_rule_evaluation_failures_total",

@@ -27,7 +27,11 @@ pub fn yaml(text: &str) -> Yaml {
 }
 
 pub fn rules() -> Vec<Yaml> {
-    yaml(&read(RULES))["groups"].clone().into_iter().flat_map(|group| group["rules"].clone()).collect()
+    rules_in(RULES)
+}
+
+pub fn rules_in(path: &str) -> Vec<Yaml> {
+    yaml(&read(path))["groups"].clone().into_iter().flat_map(|group| group["rules"].clone()).collect()
 }
 
 pub fn dashboards() -> Vec<Value> {

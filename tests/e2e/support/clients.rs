@@ -119,6 +119,8 @@ impl Cluster {
         config.set("bootstrap.servers", self.bootstrap()).set("reconnect.backoff.max.ms", "500");
         if !self.at_least([0, 10]) {
             config.set("api.version.request", "false").set("broker.version.fallback", self.version);
+            // Such a broker tells of all topics at once, and may not know a new one's leader yet.
+            config.set("topic.metadata.refresh.interval.ms", "2000");
         }
         config.extend(
             settings
