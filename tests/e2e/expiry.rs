@@ -268,6 +268,7 @@ fn an_open_transaction_on_kraft() {
 }
 
 #[test]
+#[ignore = "run by scripts/test-matrix"]
 fn an_open_transaction_on_zookeeper_mode() {
     an_open_transaction_degrades_the_basis(ZOOKEEPER_MODE);
 }

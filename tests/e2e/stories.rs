@@ -23,6 +23,7 @@ macro_rules! stories {
             }
 
             #[test]
+            #[ignore = "run by scripts/test-matrix"]
             fn zookeeper_mode() {
                 super::run(stringify!($name), super::ZOOKEEPER_MODE);
             }
@@ -95,6 +96,7 @@ struct Stage {
     group: String,
     topic: String,
     partitions: usize,
+    poll_interval: &'static str,
     settings: Vec<String>,
     member: Option<RawMember<'static>>,
     exporter: Option<Exporter>,
@@ -106,12 +108,15 @@ impl Stage {
         let (prefix, scratch) = (format!("story-{name}-"), Scratch::new());
         let policy = story.stall_after.map(|seconds| format!("[[groups]]\nstall_after = '{seconds}s'"));
         scratch.write("config.toml", policy.unwrap_or_default());
+        // On a busy machine, quick polls leave no gap to pause in.
+        let pauses = story.steps.iter().any(|(_, step)| matches!(step, Step::Pause));
         let mut stage = Self {
             cluster,
             group: format!("{prefix}g"),
             topic: format!("{prefix}t"),
             prefix,
             partitions: 0,
+            poll_interval: if pauses { "--poll.interval=2s" } else { "--poll.interval=500ms" },
             settings: Vec::new(),
             member: None,
             exporter: None,
@@ -183,7 +188,7 @@ impl Stage {
     fn start(&mut self) {
         let config = format!("--config.file={}", self.scratch.path("config.toml").display());
         let state = format!("--state.dir={}", self.scratch.path("state").display());
-        let exporter = Exporter::start_on(self.cluster, &self.prefix, &[&config, &state]);
+        let exporter = Exporter::start_on(self.cluster, &self.prefix, &[&config, &state, self.poll_interval]);
         exporter.expect(&["offsetwatch_up == 1", "offsetwatch_source_up source=offsets_log == 1"]);
         self.exporter = Some(exporter);
     }

@@ -62,11 +62,13 @@ fn on_kraft() {
 }
 
 #[test]
+#[ignore = "run by scripts/test-matrix"]
 fn on_zookeeper_mode() {
     remedies_outlive_their_twins(ZOOKEEPER_MODE, EVERY_COORDINATOR.into());
 }
 
 #[test]
+#[ignore = "run by scripts/test-matrix"]
 fn on_a_broker_that_expires_each_commit() {
     remedies_outlive_their_twins("1.1.1", vec![case(Client::Classic, "explicit", &[COMMIT], true)]);
 }
