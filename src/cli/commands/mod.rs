@@ -3,6 +3,7 @@
 pub mod check;
 pub mod downtime;
 pub mod offsets;
+pub mod selection;
 
 use std::time::Duration;
 
