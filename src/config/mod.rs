@@ -17,6 +17,7 @@ mod security;
 mod tests;
 mod values;
 mod web;
+pub mod when;
 
 use std::path::Path;
 
