@@ -9,6 +9,7 @@ mod health;
 mod kerberos;
 mod live;
 mod logging;
+mod remote;
 mod serve;
 mod settings;
 mod watcher;

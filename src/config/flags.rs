@@ -17,7 +17,8 @@ pub fn arguments(all: bool) -> Vec<Arg> {
                 .default
                 .map_or_else(|| key.help.to_owned(), |default| format!("{} [default: {default}]", key.help));
             let flag = Arg::new(key.name)
-                .long(key.name)
+                .long(key.flag())
+                .aliases((key.flag() != key.name).then_some(key.name))
                 .value_name(key.placeholder)
                 .help(help)
                 .help_heading(heading)

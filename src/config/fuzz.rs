@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Values, parse, properties, when};
+use super::{Values, daemon, parse, properties, when};
 
 pub fn settings(parser: u8, bytes: &[u8]) {
     let text = &*String::from_utf8_lossy(bytes);
@@ -22,6 +22,6 @@ pub fn settings(parser: u8, bytes: &[u8]) {
                 _ = (when::past_from(text, &now), when::future_from(text, &now));
             }
         }
-        _ => _ = (parse::pairs(text), parse::http_url(text)),
+        _ => _ = (parse::pairs(text), daemon::base_url(text)),
     }
 }

@@ -30,6 +30,11 @@ impl Key {
         format!("OFFSETWATCH_{}", self.name.to_uppercase().replace('.', "__").replace('-', "_"))
     }
 
+    /// The one that is typed most has a short name.
+    pub fn flag(&self) -> &'static str {
+        if self.name == DAEMON_URL.name { "url" } else { self.name }
+    }
+
     pub fn file_name(&self) -> String {
         self.name.replace('-', "_")
     }
@@ -40,7 +45,7 @@ impl Key {
 
     /// Whether there is one of it however many clusters there are.
     pub fn is_per_process(&self) -> bool {
-        self.is_under(&["config.", "log.", "web.", "server."])
+        self.is_under(&["config.", "log.", "web.", "server.", "daemon."])
     }
 
     pub fn is_security(&self) -> bool {
@@ -68,6 +73,18 @@ keys! {
         METRICS_PATH: One "web.telemetry-path" "PATH" = Some("/metrics"), "Where the metrics are";
         WEB_CONFIG_FILE: One "web.config.file" "FILE" = None, "TLS and basic authentication, in Prometheus's format";
         RELOAD_ROUTE: Switch "web.enable-lifecycle" "BOOL" = Some("false"), "Reload the settings on POST /-/reload, as on SIGHUP";
+    }
+    "Asking a running daemon" {
+        DAEMON_URL: One "daemon.url" "URL" = None, "For commands: the address of a daemon's status page; its flag is --url";
+        DAEMON_USERNAME: One "daemon.username" "NAME" = None, "One of its basic_auth_users";
+        DAEMON_PASSWORD: Secret "daemon.password" "TEXT" = None, "That user's password";
+        DAEMON_PASSWORD_FILE: One "daemon.password-file" "FILE" = None, "A file that holds that user's password";
+        DAEMON_CA_FILE: Many "daemon.ca-file" "FILE" = None, "The CAs to trust for it instead of the system's";
+        DAEMON_CERT_FILE: One "daemon.cert-file" "FILE" = None, "The client certificate for it, or a key store that also holds the key";
+        DAEMON_KEY_FILE: One "daemon.key-file" "FILE" = None, "That certificate's private key";
+        DAEMON_KEY_PASSWORD: Secret "daemon.key-password" "TEXT" = None, "The password of that key or key store";
+        DAEMON_KEY_PASSWORD_FILE: One "daemon.key-password-file" "FILE" = None, "A file that holds that password";
+        DAEMON_TIMEOUT: One "daemon.timeout" "DURATION" = Some("60s"), "How long it has for each answer";
     }
     "Kafka" {
         KAFKA_SERVER: Many "kafka.server" "HOST:PORT" = Some("localhost:9092"), "Bootstrap brokers";
@@ -162,6 +179,8 @@ pub const ALTERNATIVES: &[&[Key]] = &[
     &[KEY_FILE, KEY],
     &[KEY_PASSWORD_FILE, KEY_PASSWORD],
     &[PASSWORD_FILE, PASSWORD, PASSWORD_ENV],
+    &[DAEMON_PASSWORD_FILE, DAEMON_PASSWORD],
+    &[DAEMON_KEY_PASSWORD_FILE, DAEMON_KEY_PASSWORD],
     &[ZOOKEEPER_PASSWORD_FILE, ZOOKEEPER_PASSWORD],
 ];
 

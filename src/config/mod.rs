@@ -1,6 +1,7 @@
 //! File, environment and flags into one validated value.
 
 mod build;
+mod daemon;
 mod error;
 mod file;
 pub mod flags;
@@ -25,6 +26,7 @@ use error::Built;
 use values::Environment;
 
 use crate::settings::cluster::ClusterSettings;
+use crate::settings::daemon::DaemonSettings;
 use crate::settings::web::{WebSecurity, WebSettings};
 pub use error::ConfigError;
 pub use log::{LogFormat, LogLevel, LogSettings};
@@ -36,6 +38,8 @@ pub struct Config {
     pub web: WebSettings,
     pub web_security: WebSecurity,
     pub log: LogSettings,
+    /// The one that commands ask.
+    pub daemon: Option<DaemonSettings>,
     /// What was accepted, but may not do what its author expects.
     pub notices: Vec<String>,
 }
@@ -72,7 +76,14 @@ pub fn load(flags: Values, environment: impl IntoIterator<Item = (String, String
     let (web, web_security) = (web::settings(&values)?, web::security(&values, &mut notices)?);
     notices.sort();
     notices.dedup();
-    Ok(Config { clusters, web, web_security, log: build::log(&values)?, notices })
+    Ok(Config {
+        clusters,
+        web,
+        web_security,
+        log: build::log(&values)?,
+        daemon: daemon::settings(&values)?,
+        notices,
+    })
 }
 
 /// The first place beats the others. A properties file ranks just below the place that names it.

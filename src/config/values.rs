@@ -25,7 +25,7 @@ impl Origin {
     /// The key, as it is written in this place.
     fn spell(&self, key: &Key) -> String {
         match self {
-            Self::Flag => format!("--{}", key.name),
+            Self::Flag => format!("--{}", key.flag()),
             Self::Environment => key.environment_name(),
             Self::File(place) => format!("{} in {place}", key.file_name()),
             Self::Foreign(spelt) => spelt.clone(),

@@ -17,6 +17,8 @@ pub enum TlsError {
     Certificates(#[source] ErrorStack),
     #[error("OpenSSL refuses the settings: {}", reason(.0))]
     Settings(#[source] ErrorStack),
+    #[error("the private key cannot be used for HTTPS: {0}")]
+    HttpKey(#[source] ureq::Error),
     #[error("{0:?} is not a cipher suite")]
     CipherSuite(String),
     #[error("{0:?} is not a host name")]

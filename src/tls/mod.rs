@@ -3,6 +3,7 @@
 pub mod client;
 mod context;
 pub mod error;
+pub mod http;
 mod rotating;
 pub mod server;
 pub mod stores;

@@ -71,6 +71,11 @@ pub fn quoted(name: &str) -> String {
     }
 }
 
+/// Text from elsewhere, with whatever could steer a terminal spelt out.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if is_printable(c) { c.into() } else { c.escape_debug().to_string() }).collect()
+}
+
 /// False for control characters, and for those that hide or reorder text.
 fn is_printable(c: char) -> bool {
     matches!(c, '\'' | '"' | '\\') || c.escape_debug().len() == 1
