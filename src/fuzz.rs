@@ -1,6 +1,6 @@
 //! Gives arbitrary bytes to the parsers. None may panic. `scripts/fuzz` runs this under libFuzzer.
 
-use crate::{config, kafka};
+use crate::{config, history, kafka};
 
 #[cfg(fuzzing)]
 libfuzzer_sys::fuzz_target!(|input: &[u8]| feed(input));
@@ -9,6 +9,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| feed(input));
 fn feed(input: &[u8]) {
     let [parser, variant, rest @ ..] = input else { return };
     match parser % 4 {
+        0 if *parser >= 192 => history::fuzz::blob(*variant, rest),
         0 => kafka::fuzz::record(*variant, rest),
         1 | 2 => kafka::fuzz::reply(parser / 4, *variant, rest),
         _ => config::fuzz::settings(*variant, rest),

@@ -13,6 +13,7 @@ mod domain;
 mod engine;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
+mod history;
 mod kafka;
 mod metrics;
 mod poll;

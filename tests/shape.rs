@@ -24,9 +24,9 @@ const ORDER: &[&[&str]] = &[
     &["main"],
 ];
 /// These face the outside and know nothing of the core, but for the exceptions.
-const EDGE: &[&str] = &["state", "tls", "kafka", "zookeeper", "poll", "config"];
+const EDGE: &[&str] = &["state", "history", "tls", "kafka", "zookeeper", "poll", "config"];
 const CORE: &[&str] = &["store", "assess", "verdict"];
-const EXCEPTIONS: &[(&str, &str)] = &[("state", "store"), ("config", "verdict")];
+const EXCEPTIONS: &[(&str, &str)] = &[("state", "store"), ("history", "store"), ("config", "verdict")];
 
 /// A simulation drives these, so they have no I/O and no clock.
 const PURE: &[&str] = &["store", "assess", "verdict", "engine"];

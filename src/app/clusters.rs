@@ -118,7 +118,8 @@ impl Running {
             None => Arc::new(Rendered::new(watcher.first_report(), settings, Instant::now())),
         };
         let ((publish, latest), (stop, stopped)) = (watch::channel(first), oneshot::channel());
-        let feed = ClusterFeed { latest, registry: metrics.registry.clone() };
+        let feed =
+            ClusterFeed { latest, registry: metrics.registry.clone(), settings: Arc::new(settings.clone()) };
         let span = settings
             .name
             .as_ref()

@@ -5,17 +5,17 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use regex::Regex;
 use serde_json::{Value, json};
 
 use super::glance::{self, Depth, Glance};
+use super::past::narrowed;
+use super::recall;
 use crate::assess::facts::Facts;
+use crate::assess::recall::latest;
 use crate::cli::commands::{
     CheckFormat, Look, OffsetsFormat, Purpose, check, downtime, failure_code, offsets,
 };
 use crate::config::Config;
-use crate::domain::filter::NameFilter;
-use crate::domain::shard::Shard;
 use crate::domain::snapshot::Source;
 use crate::domain::spelled::Spelled;
 use crate::settings::cluster::ClusterSettings;
@@ -40,6 +40,11 @@ enum CommandError {
 }
 
 pub fn run(look: &Look, config: &Config) -> ExitCode {
+    if let Purpose::Offsets { moment, format } = look.purpose
+        && (moment.is_some() || config.daemon.is_some())
+    {
+        return recall::offsets(config, &look.selection(), moment, format);
+    }
     let command = if matches!(look.purpose, Purpose::Check { .. }) { "check" } else { "offsets" };
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let outcome = runtime.map_err(CommandError::from).and_then(|runtime| {
@@ -57,36 +62,16 @@ async fn execute(look: &Look, config: &Config) -> Result<u8, CommandError> {
     let chosen =
         config.clusters.iter().filter(|cluster| look.cluster.is_none() || cluster.name == look.cluster);
     let clusters: Vec<ClusterSettings> =
-        chosen.map(|cluster| narrowed(cluster, look)).collect::<Result<_, _>>()?;
+        chosen.map(|cluster| narrowed(cluster, &look.selection())).collect::<Result<_, _>>()?;
     let names: Vec<String> =
         config.clusters.iter().filter_map(|cluster| cluster.name.as_deref().map(quoted)).collect();
     match (&look.purpose, clusters.as_slice()) {
         (_, []) if names.is_empty() => Err(CommandError::NoClusterNamed),
         (_, []) => Err(CommandError::NoSuchCluster(names.join(", "))),
         (&Purpose::Check { downtime, format }, _) => run_check(look, &clusters, downtime, format).await,
-        (&Purpose::Offsets { before_incident, all_groups, format }, [cluster]) => {
-            run_offsets(look, cluster, format, before_incident, !all_groups && look.groups.len() == 1).await
-        }
+        (&Purpose::Offsets { format, .. }, [cluster]) => run_offsets(look, cluster, format).await,
         (Purpose::Offsets { .. }, _) => Err(CommandError::SeveralClusters(names.join(", "))),
     }
-}
-
-/// Names on the command line replace the filters.
-fn narrowed(cluster: &ClusterSettings, look: &Look) -> Result<ClusterSettings, CommandError> {
-    // A command looks at the whole cluster, also with a shard's settings.
-    let mut cluster = ClusterSettings { shard: Shard::default(), ..cluster.clone() };
-    for (filter, names) in
-        [(&mut cluster.filters.groups, &look.groups), (&mut cluster.filters.topics, &look.topics)]
-    {
-        let exactly = |name: &String| Regex::new(&format!("^{}$", regex::escape(name)));
-        if !names.is_empty() {
-            *filter = NameFilter {
-                include: names.iter().map(exactly).collect::<Result<_, _>>()?,
-                exclude: Vec::new(),
-            };
-        }
-    }
-    Ok(cluster)
 }
 
 /// A failure to write, but for a reader that has seen enough, means that output is missing.
@@ -141,27 +126,19 @@ async fn run_offsets(
     look: &Look,
     cluster: &ClusterSettings,
     format: OffsetsFormat,
-    before_incident: bool,
-    one_group: bool,
 ) -> Result<u8, CommandError> {
-    let glance = if before_incident {
-        glance::settled(cluster, Depth::Commits).await?
-    } else {
-        glance::current(cluster).await?
-    };
+    let glance = glance::current(cluster).await?;
     let facts = &glance.report.facts;
     let chroot = cluster.zookeeper.as_ref().map_or("", |zookeeper| &zookeeper.chroot);
-    let mut listing = offsets::list(facts, &offsets::Request { format, before_incident, one_group, chroot });
+    let request = offsets::Request { format, moment: None, one_group: look.groups.len() == 1, chroot };
+    let listing = offsets::list(latest(facts, &look.selection()), &request);
     let needed = if format == OffsetsFormat::Csv {
         &[Source::Metadata, Source::Groups][..]
     } else {
         &[Source::Zookeeper]
     };
     let mut problems = blind_spots(facts, needed);
-    if before_incident {
-        // The saved state can do without a cluster.
-        listing.warnings.append(&mut problems);
-    } else if problems.is_empty() {
+    if problems.is_empty() {
         problems = missing_names(look, facts);
     } else if facts.cluster.is_some() && !look.groups.is_empty() && missing_names(look, facts).is_empty() {
         // The groups that were asked for are there, and the listing names any gap in them.

@@ -10,6 +10,7 @@ use crate::domain::unknown::Unknown;
 use crate::metrics::ClusterMetrics;
 use crate::settings::cluster::ClusterSettings;
 use crate::state;
+use crate::store::Store;
 use crate::verdict::report::Report;
 use crate::words::count;
 
@@ -53,18 +54,7 @@ pub async fn current(cluster: &ClusterSettings) -> prometheus::Result<Glance> {
 pub async fn settled(cluster: &ClusterSettings, depth: Depth) -> prometheus::Result<Glance> {
     let mut watcher = watcher(cluster)?;
     watcher.engine.settings.only_consumed_topics = depth == Depth::Times { only_consumed_topics: true };
-    let mut has_history = false;
-    match state::read_only(cluster) {
-        Ok(Some(store)) => {
-            watcher.adopt(store);
-            has_history = true;
-        }
-        Ok(None) => cluster
-            .state_dir
-            .iter()
-            .for_each(|path| eprintln!("warning: there is no saved state in {}", path.display())),
-        Err(error) => eprintln!("warning: going on without the saved state: {error}"),
-    }
+    let mut has_history = adopt_saved_state(&mut watcher, cluster);
     let mut report = look(&mut watcher, &mut has_history).await;
     if let Some(cycle) = report.facts.cluster.clone() {
         replay(&watcher, &cycle).await;
@@ -86,6 +76,31 @@ pub async fn settled(cluster: &ClusterSettings, depth: Depth) -> prometheus::Res
     progress("");
     watcher.stop().await;
     Ok(Glance { report, has_history })
+}
+
+/// The logs as they are now, and a store that tells what has become of them since the state was saved.
+pub async fn logs(cluster: &ClusterSettings) -> prometheus::Result<(Report, Store)> {
+    let mut quick = ClusterSettings { tail_offsets_log: false, ..cluster.clone() };
+    quick.poll.max_lookups = 0;
+    let mut watcher = watcher(&quick)?;
+    adopt_saved_state(&mut watcher, cluster);
+    Ok((look(&mut watcher, &mut false).await, watcher.engine.store))
+}
+
+/// Returns whether there was any.
+fn adopt_saved_state(watcher: &mut Watcher, cluster: &ClusterSettings) -> bool {
+    match state::read_only(cluster) {
+        Ok(Some(store)) => {
+            watcher.adopt(store);
+            return true;
+        }
+        Ok(None) => cluster
+            .state_dir
+            .iter()
+            .for_each(|path| eprintln!("warning: there is no saved state in {}", path.display())),
+        Err(error) => eprintln!("warning: going on without the saved state: {error}"),
+    }
+    false
 }
 
 fn watcher(cluster: &ClusterSettings) -> prometheus::Result<Watcher> {

@@ -9,6 +9,8 @@ mod health;
 mod kerberos;
 mod live;
 mod logging;
+mod past;
+mod recall;
 mod remote;
 mod serve;
 mod settings;
@@ -63,6 +65,7 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
         }
         Command::Doctor { cluster } => doctor::run(&config, cluster.as_deref())?,
         Command::Look(look) => commands::run(&look, &config),
+        Command::Timeline(request) => recall::timeline(&config, &request),
         Command::Serve => {
             logging::start(config.log);
             serve::run(config, flags).map_or_else(

@@ -3,9 +3,13 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use futures_util::future::OptionFuture;
+
 use super::health::HealthLog;
 use super::live::Live;
 use crate::engine::{Engine, OtherCluster};
+use crate::history::recorder::Recorder;
+use crate::history::segment;
 use crate::metrics::ClusterMetrics;
 use crate::poll::Clock;
 use crate::settings::cluster::ClusterSettings;
@@ -19,6 +23,7 @@ pub struct Watcher {
     cluster: ClusterSettings,
     metrics: ClusterMetrics,
     health: HealthLog,
+    history: Option<Recorder>,
 }
 
 impl Watcher {
@@ -28,6 +33,11 @@ impl Watcher {
         if let Some((state, store)) = StateDir::open(cluster, watcher.live.clock.now())? {
             watcher.live.state = Some(state);
             watcher.adopt(store);
+        }
+        if let Some(directory) = segment::directory(cluster) {
+            let recorder =
+                Recorder::start(directory.clone(), cluster, metrics.history.clone(), &watcher.engine.store);
+            watcher.history = Some(recorder.map_err(|error| StateError::Io(directory, error))?);
         }
         Ok(watcher)
     }
@@ -39,6 +49,7 @@ impl Watcher {
             cluster: cluster.clone(),
             metrics: metrics.clone(),
             health: HealthLog::default(),
+            history: None,
         }
     }
 
@@ -74,17 +85,22 @@ impl Watcher {
             Err(cause) => {
                 let refusal = Refusal { file: state::path(&self.cluster), cause };
                 self.live.state.iter_mut().for_each(|state| state.disown(refusal.to_string()));
+                self.history = None;
                 self.start_over(Store::default());
                 return Err(refusal);
             }
         };
         (report.facts.tail_lag, report.facts.clock_skew) = (self.live.tail_lag, self.live.clock.skew());
         self.health.update(&report.facts);
+        if let Some(history) = &mut self.history {
+            history.record(&self.engine.store, report.facts.at, report.facts.cluster.is_some());
+        }
         Ok(report)
     }
 
     pub async fn stop(&mut self) {
-        self.live.stop(&self.engine.store).await;
+        let history = OptionFuture::from(self.history.take().map(Recorder::stop));
+        tokio::join!(self.live.stop(&self.engine.store), history);
     }
 }
 

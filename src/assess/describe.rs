@@ -158,6 +158,7 @@ impl Describer<'_> {
         let commits = position.map_or(&[][..], |position| &position.commits);
         let incidents = evidence.map(|evidence| evidence.incidents.clone()).unwrap_or_default();
         let start = |loss: &Loss| Some((loss.partition, self.store.log(topic, loss.partition)?.start()?));
+        let cut = |loss: &Loss| Some((loss.partition, self.store.log(topic, loss.partition)?.cut?));
         let awaited = evidence.iter().flat_map(|evidence| evidence.uncommitted()).filter(|_| is_at_rest);
         let awaited = self.offsets_in(topic, awaited.map(|(id, _)| *id));
         let mut facts = PositionFacts {
@@ -175,6 +176,8 @@ impl Describer<'_> {
             safe_downtime: Err(reading.err().unwrap_or(Unknown::OutOfRange)),
             reset: None,
             starts: incidents.iter().flat_map(|incident| &incident.losses).filter_map(start).collect(),
+            cuts: incidents.iter().flat_map(|incident| &incident.losses).filter_map(cut).collect(),
+            recreated_at: self.store.topics.get(topic).and_then(|logs| logs.recreated_at),
             incidents,
         };
         facts.reset = self

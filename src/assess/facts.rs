@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::domain::configs::Configs;
 use crate::domain::expiry::{Basis, Expiry, Rule};
 use crate::domain::hazard::Hazard;
-use crate::domain::incident::Loss;
+use crate::domain::incident::{Cut, Loss};
 use crate::domain::incident::{Incident, IncidentKind, LogIncident};
 use crate::domain::names::{GroupKey, TopicName, TopicPartition};
 use crate::domain::policy::Policy;
@@ -122,6 +122,10 @@ pub struct PositionFacts {
     pub incidents: Vec<Incident>,
     /// The last known log start of each partition that one of them struck.
     pub starts: BTreeMap<PartitionId, Offset>,
+    /// The latest truncation of each of those, and when it was noticed.
+    pub cuts: BTreeMap<PartitionId, (Cut, Timestamp)>,
+    /// When the topic was found to be a new one of the same name.
+    pub recreated_at: Option<Timestamp>,
 }
 
 /// What each reset policy would do. Which one a consumer has cannot be seen from outside.
@@ -163,14 +167,18 @@ impl PositionFacts {
 
     /// The losses that a restore undoes: each partition's latest that is still open. With none open,
     /// those that closed last. Moving a partition that has recovered would do new harm.
-    pub fn to_undo(&self) -> BTreeMap<PartitionId, &Loss> {
-        let mut losses: Vec<&Loss> = self.incidents.iter().flat_map(Incident::open_losses).collect();
+    pub fn to_undo(&self) -> BTreeMap<PartitionId, (&Incident, &Loss)> {
+        let mut losses = BTreeMap::new();
+        for incident in &self.incidents {
+            losses.extend(incident.open_losses().map(|loss| (loss.partition, (incident, loss))));
+        }
         if losses.is_empty() {
             let latest = self.incidents.iter().filter_map(|incident| incident.closed_at).max();
-            let closed_last = self.incidents.iter().filter(|incident| incident.closed_at == latest);
-            losses.extend(closed_last.flat_map(|incident| &incident.losses));
+            for incident in self.incidents.iter().filter(|incident| incident.closed_at == latest) {
+                losses.extend(incident.losses.iter().map(|loss| (loss.partition, (incident, loss))));
+            }
         }
-        losses.into_iter().map(|loss| (loss.partition, loss)).collect()
+        losses
     }
 
     /// The soonest deadline. It is only as sure as the least sure of the partitions.

@@ -13,6 +13,7 @@ mod loss;
 mod positions;
 mod progress;
 mod range;
+pub mod recall;
 pub mod retention;
 mod shortlist;
 

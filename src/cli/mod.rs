@@ -25,6 +25,7 @@ pub enum Command {
     CheckConfig,
     Doctor { cluster: Option<String> },
     Look(commands::Look),
+    Timeline(commands::timeline::Request),
 }
 
 pub struct Invocation {
@@ -48,6 +49,7 @@ fn parser_showing(all: bool) -> Parser {
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .after_help(format!("{}{SPELLINGS}", if all { "" } else { MORE_HELP }))
         .subcommands(commands::parsers())
+        .subcommand(commands::timeline::parser())
         .subcommand(doctor)
         .arg(switch("config.check", "Check the settings and the files that they name, and exit"))
         .arg(switch("help-long", "Print help with every flag").alias("help-man").global(true))
@@ -95,6 +97,8 @@ pub fn expand_files(arguments: impl IntoIterator<Item = OsString>) -> Result<Vec
 pub fn invocation(matches: &ArgMatches) -> Result<Invocation, ConfigError> {
     let command = if matches.get_flag("config.check") {
         Command::CheckConfig
+    } else if let Some(timeline) = matches.subcommand_matches("timeline") {
+        Command::Timeline(commands::timeline::request(timeline))
     } else if let Some(doctor) = matches.subcommand_matches("doctor") {
         Command::Doctor { cluster: doctor.get_one("cluster").cloned() }
     } else {

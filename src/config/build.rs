@@ -9,7 +9,9 @@ use super::values::{Environment, Values};
 use crate::domain::filter::{Filters, NameFilter};
 use crate::domain::policy::PolicyRule;
 use crate::domain::shard::Shard;
-use crate::settings::cluster::{ClusterSettings, Digest, KafkaSettings, PollSettings, ZookeeperSettings};
+use crate::settings::cluster::{
+    ClusterSettings, Digest, HistorySettings, KafkaSettings, PollSettings, ZookeeperSettings,
+};
 use crate::settings::security::Sasl;
 use crate::verdict::kinds;
 use crate::verdict::threshold::Threshold;
@@ -117,6 +119,10 @@ pub fn cluster(
         max_groups: values.required(&keys::MAX_GROUPS, parse::count)?,
         policies: values.policies.iter().cloned().chain([thresholds(values)?]).collect(),
         state_dir: values.optional(&keys::STATE_DIR, parse::text)?.map(Into::into),
+        history: HistorySettings {
+            interval: values.required(&keys::HISTORY_INTERVAL, parse::duration)?,
+            max_bytes: values.required(&keys::HISTORY_MAX_SIZE, parse::size)?,
+        },
     })
 }
 

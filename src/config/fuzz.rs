@@ -14,7 +14,7 @@ pub fn settings(parser: u8, bytes: &[u8]) {
         1 => _ = file("security.protocol=SASL_SSL\nsasl.jaas.config="),
         2 => _ = properties::jaas::parse(text),
         3 => _ = (parse::kafka_servers(text), parse::zookeeper_servers(text)),
-        4 => _ = (parse::duration(text), parse::count(text), parse::switch(text)),
+        4 => _ = (parse::duration(text), parse::count(text), parse::size(text), parse::switch(text)),
         5 => {
             let now = jiff::ZonedDateTime::default();
             // Bare bytes would seldom get past the pattern.

@@ -67,6 +67,8 @@ keys! {
         LOG_LEVEL: One "log.level" "LEVEL" = Some("info"), "error, warn, info, debug or trace";
         LOG_FORMAT: One "log.format" "FORMAT" = Some("text"), "text or json, to standard error";
         STATE_DIR: One "state.dir" "DIR" = None, "Keep incidents and the last good offsets here, across restarts";
+        HISTORY_INTERVAL: One "history.interval" "DURATION" = Some("1m"), "The time between two samples of the history in state.dir";
+        HISTORY_MAX_SIZE: One "history.max-size" "SIZE" = Some("512MiB"), "Past this size, a cluster's old samples are thinned";
     }
     "Web" {
         LISTEN_ADDRESS: One "web.listen-address" "ADDRESS" = Some(":9308"), "Where to serve; an empty host means every address";

@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use regex::Regex;
 use ureq::http::Uri;
 
@@ -25,6 +26,10 @@ pub enum ValueError {
     NotCount(String),
     #[error("{0:?} is not a duration; write a number and a unit, such as 15s, 1m30s or 7d")]
     NotDuration(String, #[source] humantime::DurationError),
+    #[error("{0:?} is not a size; write a number and a unit, such as 512MiB or 2GB")]
+    NotSize(String),
+    #[error("{0:?} is too small; the least is 1MiB")]
+    TooSmall(String),
     #[error("{0:?} is not a share; write a number from 0 to 1, such as 0.25")]
     NotRatio(String),
     #[error("{0:?} is not a number of 0 or more; write it like 1000")]
@@ -89,6 +94,14 @@ pub fn duration(value: &str) -> Result<Duration, ValueError> {
         Ok(duration) if duration > LONGEST_DURATION => Err(ValueError::TooLong(value.into())),
         Ok(duration) => Ok(duration),
         Err(error) => Err(ValueError::NotDuration(value.into(), error)),
+    }
+}
+
+pub fn size(value: &str) -> Result<u64, ValueError> {
+    match value.trim().parse::<ByteSize>() {
+        Ok(size) if size < ByteSize::mib(1) => Err(ValueError::TooSmall(value.into())),
+        Ok(size) => Ok(size.as_u64()),
+        Err(_) => Err(ValueError::NotSize(value.into())),
     }
 }
 

@@ -4,12 +4,13 @@ use std::time::SystemTime;
 
 use prometheus::core::Collector;
 use prometheus::{
-    Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGaugeVec, Opts, Registry, Result,
+    Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, Result,
 };
 
 use super::families;
 use super::metric::{Kind, Metric};
 use crate::domain::observer::RequestObserver;
+use crate::history::recorder::HistoryMetrics;
 use crate::settings::cluster::ClusterSettings;
 
 const fn counter(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Metric {
@@ -44,6 +45,10 @@ catalogue! {
     TAIL_RECORDS = counter("offsetwatch_offsets_log_records_total", &[], "Records read from __consumer_offsets.");
     TAIL_UNDECODABLE = counter("offsetwatch_offsets_log_undecodable_records_total", &[], "Records of __consumer_offsets skipped for an unknown or broken layout.");
     BAD_ZNODES = counter("offsetwatch_zookeeper_bad_nodes_total", &[], "Reads of ZooKeeper offset nodes whose name or content is not a number.");
+    HISTORY_BYTES = Metric::gauge("offsetwatch_history_size_bytes", &[], "The size of the history's files. Absent without state.dir, as are the other series of the history.");
+    HISTORY_SAMPLES = counter("offsetwatch_history_samples_total", &[], "Samples written to the history.");
+    HISTORY_THINNED = counter("offsetwatch_history_thinned_samples_total", &[], "Samples removed early, to stay within history.max-size.");
+    HISTORY_ERRORS = counter("offsetwatch_history_errors_total", &[], "Times that the history could not be written.");
 }
 
 const POLL_BUCKETS: &[f64] = &[0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0];
@@ -105,6 +110,7 @@ pub struct ClusterMetrics {
     pub tail_records: IntCounter,
     pub tail_undecodable: IntCounter,
     pub bad_znodes: IntCounter,
+    pub history: HistoryMetrics,
     requests: IntCounterVec,
     request_errors: IntCounterVec,
 }
@@ -128,7 +134,16 @@ impl ClusterMetrics {
         register(&registry, Gauge::with_opts(options(&POLL_INTERVAL)))?
             .set(settings.poll.interval.as_secs_f64());
         let duration = HistogramOpts::from(options(&POLL_DURATION)).buckets(POLL_BUCKETS.to_vec());
+        let unserved = Registry::new();
+        let of_history = if settings.state_dir.is_some() { &registry } else { &unserved };
+        let history_counter = |metric: &Metric| register(of_history, IntCounter::with_opts(options(metric)));
         Ok(Self {
+            history: HistoryMetrics {
+                bytes: register(of_history, IntGauge::with_opts(options(&HISTORY_BYTES)))?,
+                samples: history_counter(&HISTORY_SAMPLES)?,
+                thinned: history_counter(&HISTORY_THINNED)?,
+                errors: history_counter(&HISTORY_ERRORS)?,
+            },
             poll_duration: register(&registry, Histogram::with_opts(duration))?,
             tasks: register(&registry, Gauge::with_opts(options(&TASKS)))?,
             poller_restarts: counter(&POLLER_RESTARTS)?,

@@ -32,6 +32,7 @@ pub struct ClusterSettings {
     pub policies: Vec<PolicyRule>,
     /// Clusters may share it: each has files of its own, by its name.
     pub state_dir: Option<PathBuf>,
+    pub history: HistorySettings,
 }
 
 impl PartialEq for ClusterSettings {
@@ -91,6 +92,12 @@ pub struct PollSettings {
     pub config_interval: Duration,
     pub max_lookups: usize,
     pub check_markers: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct HistorySettings {
+    pub interval: Duration,
+    pub max_bytes: u64,
 }
 
 spelled! {

@@ -1,7 +1,9 @@
 //! The HTTP routes. They serve what the pollers published and ask Kafka nothing.
 
 mod access;
+mod history;
 mod metrics;
+pub mod past;
 mod published;
 mod server;
 mod status;

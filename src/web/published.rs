@@ -6,12 +6,14 @@ use prometheus::Registry;
 use tokio::sync::watch;
 
 use crate::metrics::Rendered;
+use crate::settings::cluster::ClusterSettings;
 
 /// One cluster's latest report.
 #[derive(Clone)]
 pub struct ClusterFeed {
     pub latest: watch::Receiver<Arc<Rendered>>,
     pub registry: Registry,
+    pub settings: Arc<ClusterSettings>,
 }
 
 pub struct Published {

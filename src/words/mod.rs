@@ -33,6 +33,10 @@ pub fn seconds(time: Timestamp) -> f64 {
     time.0 as f64 / 1000.0
 }
 
+pub fn from_seconds(seconds: f64) -> Timestamp {
+    Timestamp((seconds * 1000.0).round() as i64)
+}
+
 /// The first few items, and how many more there are.
 pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
     const SHOWN: usize = 3;

@@ -34,7 +34,7 @@ static TIMES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(timestamp|lag|headroom|safe_downtime)_seconds$").unwrap());
 /// Series that tell of the process, or of what other tests do to the cluster.
 static AMOUNTS: LazyLock<Regex> = LazyLock::new(|| {
-    let own = "poll_duration|tasks|request|time_lookups|offsets_log_records";
+    let own = "poll_duration|tasks|request|time_lookups|offsets_log_records|history_s";
     Regex::new(&format!("^(process_|kafka_offsets_topic_size_bytes|offsetwatch_({own}))")).unwrap()
 });
 static IN_TEXT: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {

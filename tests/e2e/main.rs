@@ -6,6 +6,7 @@ mod expiry;
 mod faults;
 mod golden;
 mod hazards;
+mod history;
 mod incidents;
 mod lag;
 mod lifecycle;

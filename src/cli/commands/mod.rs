@@ -4,12 +4,15 @@ pub mod check;
 pub mod downtime;
 pub mod offsets;
 pub mod selection;
+pub mod timeline;
 
 use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Command as Parser};
 
-use crate::config::parse;
+use crate::config::{parse, when};
+use crate::domain::past::Moment;
+use crate::domain::selection::Selection;
 use crate::domain::spelled::{Spelled, spelled};
 
 /// A command, and what it is narrowed to.
@@ -20,9 +23,16 @@ pub struct Look {
     pub purpose: Purpose,
 }
 
+impl Look {
+    pub fn selection(&self) -> Selection {
+        let Self { cluster, groups, topics, .. } = self;
+        Selection { cluster: cluster.clone(), groups: groups.clone(), pattern: None, topics: topics.clone() }
+    }
+}
+
 pub enum Purpose {
     Check { downtime: Option<Duration>, format: CheckFormat },
-    Offsets { before_incident: bool, all_groups: bool, format: OffsetsFormat },
+    Offsets { moment: Option<Moment>, format: OffsetsFormat },
 }
 
 spelled! {
@@ -76,7 +86,16 @@ pub fn parsers() -> [Parser; 2] {
                 .required_unless_present("group")
                 .conflicts_with("group"),
         )
-        .arg(switch("before-incident", "The offsets that undo an incident, from state.dir"))
+        .arg(switch("before-incident", "The offsets that undo an incident, from state.dir or --url"))
+        .arg(
+            option(
+                "at",
+                "TIME",
+                "The offsets of that time, such as 14:00 or '2h ago', from state.dir or --url",
+            )
+            .value_parser(when::past)
+            .conflicts_with("before-incident"),
+        )
         .arg(
             option(
                 "format",
@@ -99,8 +118,8 @@ pub fn look(matches: &ArgMatches) -> Option<Look> {
             Purpose::Check { downtime: matches.get_one("downtime").copied(), format: format(matches)? }
         }
         "offsets" => Purpose::Offsets {
-            before_incident: matches.get_flag("before-incident"),
-            all_groups: matches.get_flag("all-groups"),
+            moment: (matches.get_one("at").copied().map(Moment::At))
+                .or(matches.get_flag("before-incident").then_some(Moment::BeforeIncident)),
             format: format(matches)?,
         },
         _ => return None,

@@ -464,5 +464,5 @@ fn a_partition_that_recovered_is_struck_anew_and_one_that_joins_is_told() {
     assert!(matches!(world.events[..], [Event::Opened(..), Event::Spread(..)]));
     assert_eq!(world.position().reset, Some(ResetCost { replay: 900 + 500, skip: 100 + 500 }));
     world.commit(0, 800);
-    assert_eq!(world.position().to_undo()[&PartitionId(0)].place(), Offset(900));
+    assert_eq!(world.position().to_undo()[&PartitionId(0)].1.place(), Offset(900));
 }

@@ -9,12 +9,15 @@ use maud::{Markup, html};
 
 use super::layout::{self, cluster_name, time};
 use super::overview::{progress_badge, table};
-use super::view::{Cluster, Parameters, View};
+use super::view::{Cluster, Parameters, View, link};
 use crate::assess::facts::{GroupFacts, PartitionFacts, PositionFacts};
 use crate::domain::expiry::{Expiry, Rule};
+use crate::domain::names::GroupKey;
 use crate::domain::units::Offset;
 use crate::domain::unknown::Known;
+use crate::history::timeline::Timeline;
 use crate::verdict::phrases;
+use crate::web::history;
 use crate::web::published::Published;
 use crate::words;
 
@@ -22,10 +25,16 @@ pub async fn page(
     State(published): State<Arc<Published>>,
     Query(parameters): Query<Parameters>,
 ) -> (StatusCode, Html<String>) {
-    render(&View::new(&published.latest(), &parameters))
+    let latest = published.latest();
+    let view = View::new(&latest, &parameters);
+    let timeline = match view.group() {
+        Some((cluster, group)) => history::recent(&published, cluster.name, &group.key.name).await,
+        None => None,
+    };
+    render(&view, timeline.as_ref())
 }
 
-pub fn render(view: &View<'_>) -> (StatusCode, Html<String>) {
+pub fn render(view: &View<'_>, timeline: Option<&Timeline>) -> (StatusCode, Html<String>) {
     let name = view.parameters.name.as_deref().unwrap_or_default();
     let Some((cluster, group)) = view.group() else {
         let content = html! { h1.name { bdi { (name) } } p.empty { "There is no such group. It may have been deleted, or be left out by a filter." } };
@@ -37,8 +46,24 @@ pub fn render(view: &View<'_>) -> (StatusCode, Html<String>) {
         p.faint { (summary(group)) }
         @for verdict in verdicts { (layout::verdict(cluster, verdict)) }
         @for position in &group.topics { (topic(cluster, position)) }
+        @if let Some(timeline) = timeline { (lately(cluster, &group.key, timeline)) }
     };
     (StatusCode::OK, layout::frame(view, name, &content))
+}
+
+fn lately(cluster: Cluster<'_>, key: &GroupKey, timeline: &Timeline) -> Markup {
+    let lines = timeline.items.iter().rev().filter(|line| line.storage == key.storage);
+    let whole = link("api/v1/timeline", &[("group", Some(&key.name)), ("cluster", cluster.name)]);
+    html! {
+        section {
+            h2 { "Timeline" }
+            @for warning in &timeline.warnings { p.faint { (warning) } }
+            (table(&["Time", "Topic", "What happened"], html! { @for line in lines {
+                tr { td { (line.time) } td.name { bdi { (line.topic.as_deref().unwrap_or_default()) } } td { (line.text) } }
+            } }))
+            @if timeline.truncated { p { a href=(whole) { "Earlier entries, as JSON" } } }
+        }
+    }
 }
 
 fn summary(group: &GroupFacts) -> String {

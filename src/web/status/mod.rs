@@ -16,6 +16,7 @@ use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
+use super::history;
 use super::published::Published;
 
 /// Nothing loads from elsewhere, and no name from a cluster could run even if it were not escaped.
@@ -30,7 +31,7 @@ pub fn routes() -> Router<Arc<Published>> {
             "/status.js",
             get(([(CONTENT_TYPE, "text/javascript; charset=utf-8")], include_str!("status.js"))),
         )
-        .nest("/api/v1", api::routes())
+        .nest("/api/v1", api::routes().merge(history::routes()))
         .layer(map_response(async |response: Response| {
             ([(CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff")], response)
                 .into_response()

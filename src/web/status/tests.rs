@@ -53,7 +53,10 @@ fn five_thousand_groups_make_small_pages_that_can_be_searched_and_paged() {
 fn a_group_page_gives_the_rule_in_words_and_a_missing_group_is_not_found() {
     let latest = expiring(1);
     let page = |name: &str| {
-        group::render(&View::new(&latest, &Parameters { name: Some(name.into()), ..Parameters::default() }))
+        group::render(
+            &View::new(&latest, &Parameters { name: Some(name.into()), ..Parameters::default() }),
+            None,
+        )
     };
     assert!(
         page("g0000").1.0.contains("That time is exact. The clock runs from each partition's last commit.")
