@@ -1,6 +1,6 @@
 //! Gives arbitrary bytes to the parsers. None may panic. `scripts/fuzz` runs this under libFuzzer.
 
-use crate::{config, history, kafka};
+use crate::{config, history, kafka, state};
 
 #[cfg(fuzzing)]
 libfuzzer_sys::fuzz_target!(|input: &[u8]| feed(input));
@@ -12,6 +12,7 @@ fn feed(input: &[u8]) {
         0 if *parser >= 192 => history::fuzz::blob(*variant, rest),
         0 => kafka::fuzz::record(*variant, rest),
         1 | 2 => kafka::fuzz::reply(parser / 4, *variant, rest),
+        _ if *parser == u8::MAX => _ = state::notes::decode(rest),
         _ => config::fuzz::settings(*variant, rest),
     }
 }

@@ -69,6 +69,16 @@ groups:
             )
           ))
 
+      # An acknowledgement that one replica was given holds for all. One that cannot see would not notice
+      # things getting worse, so it counts only while no other sees.
+      - record: offsetwatch:acknowledged_risk
+        expr: |
+          group without (instance, pod) (
+            kafka_risk_acknowledged
+            unless ignoring (kind, consumergroup, storage, topic, check, source)
+            (offsetwatch_up == 0 unless ignoring (instance, pod) offsetwatch:unseen_cluster)
+          )
+
       # What the alerts select from: one series for each kind and subject, with one severity and one team,
       # however the replicas differ.
       - record: offsetwatch:risk
@@ -78,6 +88,7 @@ groups:
             or ignoring (instance, pod, team) offsetwatch:held_risk
             or ignoring (instance, pod, severity, team) offsetwatch:replica_risk{severity="warning"}
           ))
+          unless ignoring (severity, team) offsetwatch:acknowledged_risk
 
   - name: offsetwatch.consumers
     rules:

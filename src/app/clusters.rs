@@ -22,6 +22,8 @@ use crate::web::ClusterFeed;
 
 /// On a slow disk, a watcher's last save outlives it, and holds the lock meanwhile.
 const LAST_SAVE_PATIENCE: Duration = Duration::from_secs(30);
+/// However many acknowledgements ask for a poll, the brokers get this long between two.
+const MIN_REST: Duration = Duration::from_secs(1);
 
 pub struct Clusters {
     running: Vec<Running>,
@@ -118,8 +120,12 @@ impl Running {
             None => Arc::new(Rendered::new(watcher.first_report(), settings, Instant::now())),
         };
         let ((publish, latest), (stop, stopped)) = (watch::channel(first), oneshot::channel());
-        let feed =
-            ClusterFeed { latest, registry: metrics.registry.clone(), settings: Arc::new(settings.clone()) };
+        let feed = ClusterFeed {
+            latest,
+            registry: metrics.registry.clone(),
+            settings: Arc::new(settings.clone()),
+            inbox: watcher.live.inbox.clone(),
+        };
         let span = settings
             .name
             .as_ref()
@@ -157,7 +163,15 @@ async fn watch_cluster(
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         let poll = async {
-            ticks.tick().await;
+            let inbox = watcher.live.inbox.clone();
+            let urged = async {
+                tokio::time::sleep(MIN_REST).await;
+                inbox.urged().await;
+            };
+            tokio::select! {
+                _ = ticks.tick() => {}
+                () = urged => ticks.reset(),
+            }
             let started = Instant::now();
             let report = match look(&mut watcher).await {
                 Ok(report) => report,

@@ -5,24 +5,21 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use serde_json::{Value, json};
 
 use super::glance::{self, Depth, Glance};
-use super::past::narrowed;
+use super::past::{self, narrowed};
 use super::recall;
-use crate::assess::facts::Facts;
+use super::remote::{Remote, RemoteError};
 use crate::assess::recall::latest;
-use crate::cli::commands::{
-    CheckFormat, Look, OffsetsFormat, Purpose, check, downtime, failure_code, offsets,
-};
+use crate::cli::commands::answer::{self, Answer, Seen, blind_spots, missing_names};
+use crate::cli::commands::{CheckFormat, Look, OffsetsFormat, Purpose, failure_code, offsets};
 use crate::config::Config;
 use crate::domain::snapshot::Source;
-use crate::domain::spelled::Spelled;
 use crate::settings::cluster::ClusterSettings;
-use crate::words::quoted;
+use crate::words::{printable, quoted};
 
 #[derive(Debug, thiserror::Error)]
-enum CommandError {
+pub enum CommandError {
     #[error("--cluster: the settings name no cluster; leave it out, or set cluster.name")]
     NoClusterNamed,
     #[error("--cluster: there is no such cluster; there are {0}")]
@@ -33,6 +30,8 @@ enum CommandError {
     Output(std::io::Error),
     #[error(transparent)]
     Runtime(#[from] std::io::Error),
+    #[error(transparent)]
+    Remote(#[from] RemoteError),
     #[error(transparent)]
     Name(#[from] regex::Error),
     #[error(transparent)]
@@ -46,36 +45,61 @@ pub fn run(look: &Look, config: &Config) -> ExitCode {
         return recall::offsets(config, &look.selection(), moment, format);
     }
     let command = if matches!(look.purpose, Purpose::Check { .. }) { "check" } else { "offsets" };
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    let outcome = runtime.map_err(CommandError::from).and_then(|runtime| {
-        let outcome = runtime.block_on(execute(look, config));
-        runtime.shutdown_background();
-        outcome
-    });
+    let outcome =
+        Remote::of(config).map_err(CommandError::from).and_then(|remote| match (remote, &look.purpose) {
+            (Some(remote), &Purpose::Check { downtime, format }) => {
+                show(ask(&remote, look, downtime)?, format)
+            }
+            _ => block_on(execute(look, config)),
+        });
     ExitCode::from(outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");
         failure_code(Some(command))
     }))
 }
 
+pub fn block_on<T>(task: impl Future<Output = Result<T, CommandError>>) -> Result<T, CommandError> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let outcome = runtime.block_on(task);
+    runtime.shutdown_background();
+    outcome
+}
+
+fn names(config: &Config) -> String {
+    let names = config.clusters.iter().filter_map(|cluster| cluster.name.as_deref().map(quoted));
+    names.collect::<Vec<_>>().join(", ")
+}
+
+/// The cluster of that name, or all of them.
+pub fn chosen<'a>(config: &'a Config, name: Option<&str>) -> Result<Vec<&'a ClusterSettings>, CommandError> {
+    let is_chosen = |cluster: &&ClusterSettings| name.is_none() || cluster.name.as_deref() == name;
+    match (config.clusters.iter().filter(is_chosen).collect::<Vec<_>>(), names(config)) {
+        (clusters, _) if !clusters.is_empty() => Ok(clusters),
+        (_, names) if names.is_empty() => Err(CommandError::NoClusterNamed),
+        (_, names) => Err(CommandError::NoSuchCluster(names)),
+    }
+}
+
+pub fn only<'a>(config: &'a Config, name: Option<&str>) -> Result<&'a ClusterSettings, CommandError> {
+    match chosen(config, name)?[..] {
+        [cluster] => Ok(cluster),
+        _ => Err(CommandError::SeveralClusters(names(config))),
+    }
+}
+
 async fn execute(look: &Look, config: &Config) -> Result<u8, CommandError> {
-    let chosen =
-        config.clusters.iter().filter(|cluster| look.cluster.is_none() || cluster.name == look.cluster);
+    let chosen = chosen(config, look.cluster.as_deref())?.into_iter();
     let clusters: Vec<ClusterSettings> =
         chosen.map(|cluster| narrowed(cluster, &look.selection())).collect::<Result<_, _>>()?;
-    let names: Vec<String> =
-        config.clusters.iter().filter_map(|cluster| cluster.name.as_deref().map(quoted)).collect();
     match (&look.purpose, clusters.as_slice()) {
-        (_, []) if names.is_empty() => Err(CommandError::NoClusterNamed),
-        (_, []) => Err(CommandError::NoSuchCluster(names.join(", "))),
         (&Purpose::Check { downtime, format }, _) => run_check(look, &clusters, downtime, format).await,
         (&Purpose::Offsets { format, .. }, [cluster]) => run_offsets(look, cluster, format).await,
-        (Purpose::Offsets { .. }, _) => Err(CommandError::SeveralClusters(names.join(", "))),
+        (Purpose::Offsets { .. }, _) => Err(CommandError::SeveralClusters(names(config))),
     }
 }
 
 /// A failure to write, but for a reader that has seen enough, means that output is missing.
-fn print(text: &str) -> Result<(), CommandError> {
+pub fn print(text: &str) -> Result<(), CommandError> {
     let mut output = std::io::stdout().lock();
     match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(CommandError::Output(error)),
@@ -93,33 +117,33 @@ async fn run_check(
         glance::settled(cluster, Depth::Times { only_consumed_topics: !look.groups.is_empty() })
     }))
     .await;
-    let (mut worst, mut text, mut results) = (None, String::new(), Vec::new());
+    let mut seen = Vec::new();
     for (cluster, report) in clusters.iter().zip(reports) {
-        let (Glance { report, has_history }, name) = (report?, cluster.name.as_deref());
-        let facts = &report.facts;
-        let mut unknowns = blind_spots(facts, &[Source::Metadata, Source::Groups, Source::Zookeeper]);
-        // With several clusters, a name need not be on each.
-        if clusters.len() == 1 && unknowns.is_empty() {
-            unknowns = missing_names(look, facts);
-        }
-        let outcome = match downtime {
-            Some(downtime) => {
-                downtime::answer(facts, name, &unknowns, downtime.into(), !look.groups.is_empty())
-            }
-            None => check::risks(&report, name, &unknowns, has_history),
-        };
-        worst = worst.max(outcome.worst);
-        text += &name.map(|name| format!("Cluster {}\n", quoted(name))).unwrap_or_default();
-        text += &outcome.text;
-        results.push(outcome.json);
+        let Glance { report, has_history } = report?;
+        seen.push(Seen {
+            cluster: cluster.name.clone(),
+            report: report.into(),
+            has_history,
+            doubts: Vec::new(),
+        });
     }
+    show(answer::answer(&look.selection(), downtime, seen), format)
+}
+
+fn ask(remote: &Remote, look: &Look, downtime: Option<Duration>) -> Result<Answer, RemoteError> {
+    let downtime = downtime.map(|time| format!("{}ms", time.as_millis()));
+    let selection = look.selection();
+    let mut query = past::query(&selection);
+    query.extend(downtime.as_deref().map(|time| ("downtime", time)));
+    remote.get("check", &query)
+}
+
+fn show(Answer { exit_code, text, json }: Answer, format: CheckFormat) -> Result<u8, CommandError> {
     print(&match format {
-        CheckFormat::Text => text,
-        CheckFormat::Json => {
-            format!("{:#}\n", json!({ "status": check::status(worst), "clusters": Value::Array(results) }))
-        }
+        CheckFormat::Text => text.lines().map(|line| printable(line) + "\n").collect(),
+        CheckFormat::Json => format!("{json:#}\n"),
     })?;
-    Ok(check::exit_code(worst))
+    Ok(exit_code)
 }
 
 async fn run_offsets(
@@ -138,9 +162,10 @@ async fn run_offsets(
         &[Source::Zookeeper]
     };
     let mut problems = blind_spots(facts, needed);
+    let missing = missing_names(&look.selection(), facts);
     if problems.is_empty() {
-        problems = missing_names(look, facts);
-    } else if facts.cluster.is_some() && !look.groups.is_empty() && missing_names(look, facts).is_empty() {
+        problems = missing;
+    } else if facts.cluster.is_some() && !look.groups.is_empty() && missing.is_empty() {
         // The groups that were asked for are there, and the listing names any gap in them.
         problems.clear();
     }
@@ -148,31 +173,4 @@ async fn run_offsets(
     listing.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     problems.iter().chain(&listing.errors).for_each(|error| eprintln!("error: {error}"));
     Ok(u8::from(!problems.is_empty() || !listing.errors.is_empty()))
-}
-
-fn blind_spots(facts: &Facts, sources: &[Source]) -> Vec<String> {
-    // Without metadata, the groups are unread for the same reason.
-    let telling = sources.iter().filter(|source| **source != Source::Groups || facts.cluster.is_some());
-    telling
-        .filter_map(|source| {
-            Some(format!("{}: {}", source.as_str(), facts.sources.get(source)?.problem.as_ref()?))
-        })
-        .collect()
-}
-
-fn missing_names(look: &Look, facts: &Facts) -> Vec<String> {
-    let groups = look
-        .groups
-        .iter()
-        .filter(|name| facts.groups.iter().all(|group| *group.key.name != **name))
-        .map(|name| ("group", name));
-    let topics = look
-        .topics
-        .iter()
-        .filter(|name| facts.topics().all(|(topic, _)| **topic != **name))
-        .map(|name| ("topic", name));
-    groups
-        .chain(topics)
-        .map(|(kind, name)| format!("there is no {kind} {}, or an ACL hides it", quoted(name)))
-        .collect()
 }

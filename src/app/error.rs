@@ -15,6 +15,8 @@ pub enum StartError {
     Runtime(#[source] std::io::Error),
     #[error("--cluster: there is no cluster named {0:?}")]
     NoSuchCluster(String),
+    #[error("--url is for a command, such as offsetwatch check --url")]
+    UrlWithoutCommand,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -4,10 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::assess::facts::Facts;
+use crate::domain::ack::{Ack, Ending};
 use crate::domain::incident::{Event, Loss};
+use crate::domain::note::Note;
 use crate::domain::snapshot::Source;
 use crate::domain::snapshot::{Cycle, Generation};
 use crate::domain::spelled::Spelled;
+use crate::words::utc;
 
 /// A problem whose wording keeps changing is logged no more often than this.
 const MIN_LOG_SPACING: Duration = Duration::from_secs(60);
@@ -62,6 +65,45 @@ impl HealthLog {
             _ => tracing::warn!(source = source.as_str(), problem, "source is incomplete"),
         }
     }
+}
+
+pub fn log_note(note: &Note) {
+    match note {
+        Note::Acks(acks) => acks.iter().for_each(|ack| log_ack(ack, None, "acknowledged")),
+        Note::Revoked(acks) => {
+            acks.iter().for_each(|ack| log_ack(ack, None, "an acknowledgement is taken back"))
+        }
+        Note::Writes(writes) => {
+            for write in writes {
+                tracing::info!(
+                    id = write.id,
+                    action = write.action.as_str(),
+                    consumergroup = &*write.group.name,
+                    partitions = write.changes.len(),
+                    "told of a write"
+                );
+            }
+        }
+    }
+}
+
+pub fn log_ending((ack, ending): &(Ack, Ending)) {
+    log_ack(ack, Some(*ending), "an acknowledgement has ended");
+}
+
+fn log_ack(ack: &Ack, ending: Option<Ending>, message: &str) {
+    tracing::info!(
+        id = &*ack.id,
+        cover = ack.cover.as_str(),
+        kind = ack.cover.kind().map(|kind| &**kind),
+        consumergroup = ack.subject.group().map(|key| &*key.name),
+        topic = ack.subject.topic().map(|topic| &**topic),
+        by = ack.by.as_deref(),
+        until = ack.until.map(utc),
+        reason = &*ack.reason,
+        because = ending.map(Spelled::as_str),
+        "{message}"
+    );
 }
 
 /// One line with all that is needed to undo the harm, in case nothing else is kept.

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use tokio::task::block_in_place;
 
-use super::health::log_event;
+use super::health::{log_event, log_note};
 use crate::domain::incident::Event;
 use crate::domain::ledger::Ledger;
+use crate::domain::note::Note;
 use crate::domain::observer::RequestObserver;
 use crate::domain::snapshot::{Cycle, Snapshot, Source};
 use crate::domain::units::Timestamp;
@@ -18,7 +19,7 @@ use crate::kafka::offsets_log::Tail;
 use crate::metrics::ClusterMetrics;
 use crate::poll::{Clock, Poller};
 use crate::settings::cluster::ClusterSettings;
-use crate::state::StateDir;
+use crate::state::{Inbox, StateDir};
 use crate::store::Store;
 
 /// How long a report waits for ZooKeeper, the tail and the disk before it goes out without them.
@@ -30,6 +31,7 @@ const POLLS_PER_SAVE: u32 = 4;
 pub struct Live {
     pub clock: Clock,
     pub state: Option<StateDir>,
+    pub inbox: Inbox,
     /// How long to wait for ZooKeeper.
     pub patience: Duration,
     /// Offsets that the tail had yet to read after the last poll.
@@ -52,6 +54,7 @@ impl Live {
             tail: cluster.tail_offsets_log.then(tail),
             clock,
             state: None,
+            inbox: Inbox::new(cluster),
             patience: PATIENCE,
             tail_lag: None,
             metrics: metrics.clone(),
@@ -96,6 +99,19 @@ impl Cluster for Live {
         }
         snapshot.sources.extend(self.tail.as_ref().map(|_| (Source::OffsetsLog, tail_health)));
         snapshot
+    }
+
+    async fn notes(&mut self) -> Vec<Note> {
+        // One that came over HTTP is in both, and in the spool first.
+        let posted = self.inbox.take();
+        let mut notes = match &mut self.state {
+            Some(state) => state.take_notes(PATIENCE).await,
+            None => Vec::new(),
+        };
+        let unsaved: Vec<Note> = posted.into_iter().filter(|note| !notes.contains(note)).collect();
+        notes.extend(unsaved);
+        notes.iter().for_each(log_note);
+        notes
     }
 
     fn now(&self) -> Timestamp {

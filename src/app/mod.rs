@@ -1,5 +1,6 @@
 //! Wires the modules together: start, the loop, reload and shutdown.
 
+mod ack;
 mod clusters;
 mod commands;
 mod doctor;
@@ -9,6 +10,7 @@ mod health;
 mod kerberos;
 mod live;
 mod logging;
+mod notes;
 mod past;
 mod recall;
 mod remote;
@@ -51,6 +53,9 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
         return Ok(ExitCode::SUCCESS);
     }
     let cli::Invocation { command, flags } = cli::invocation(matches)?;
+    if matches!(command, Command::Serve) && matches.contains_id("daemon.url") {
+        return Err(StartError::UrlWithoutCommand);
+    }
     let config = settings::load(&flags)?;
     if !matches!(command, Command::CheckConfig) {
         kerberos::assume(&config)?;
@@ -64,6 +69,7 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
             ExitCode::SUCCESS
         }
         Command::Doctor { cluster } => doctor::run(&config, cluster.as_deref())?,
+        Command::Ack(command) => ack::run(command, &config),
         Command::Look(look) => commands::run(&look, &config),
         Command::Timeline(request) => recall::timeline(&config, &request),
         Command::Serve => {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use futures_util::future::OptionFuture;
 
-use super::health::HealthLog;
+use super::health::{HealthLog, log_ending};
 use super::live::Live;
 use crate::engine::{Engine, OtherCluster};
 use crate::history::recorder::Recorder;
@@ -64,16 +64,24 @@ impl Watcher {
         self.engine.recall(self.live.clock.now())
     }
 
-    /// Starts over after a panic. Only the evidence is kept, since the rest may have caused it.
+    /// Starts over after a panic. Only the evidence and the notes are kept, since the rest may have caused it.
     pub fn restart(&mut self) {
-        let Store { cluster_id, evidence, incident_totals, .. } = std::mem::take(&mut self.engine.store);
-        self.start_over(Store { cluster_id, evidence, incident_totals, ..Store::default() });
+        let Store { cluster_id, evidence, incident_totals, acks, own_writes, .. } =
+            std::mem::take(&mut self.engine.store);
+        self.start_over(Store {
+            cluster_id,
+            evidence,
+            incident_totals,
+            acks,
+            own_writes,
+            ..Store::default()
+        });
     }
 
     fn start_over(&mut self, store: Store) {
-        let (state, patience) = (self.live.state.take(), self.live.patience);
+        let (state, inbox, patience) = (self.live.state.take(), self.live.inbox.clone(), self.live.patience);
         self.live = Live::new(&self.cluster, &self.metrics, self.live.clock.clone());
-        (self.live.state, self.live.patience) = (state, patience);
+        (self.live.state, self.live.inbox, self.live.patience) = (state, inbox, patience);
         self.engine = Engine::new(self.engine.settings.clone(), store);
     }
 
@@ -95,10 +103,14 @@ impl Watcher {
         if let Some(history) = &mut self.history {
             history.record(&self.engine.store, report.facts.at, report.facts.cluster.is_some());
         }
+        report.ended_acks.iter().for_each(log_ending);
         Ok(report)
     }
 
     pub async fn stop(&mut self) {
+        // After a reload, its successor has the store but another inbox.
+        let now = self.live.clock.now();
+        self.live.inbox.take().into_iter().for_each(|note| self.engine.store.take_up(note, now));
         let history = OptionFuture::from(self.history.take().map(Recorder::stop));
         tokio::join!(self.live.stop(&self.engine.store), history);
     }

@@ -25,6 +25,7 @@ pub struct Facts {
     /// Absent when no broker answered.
     pub cluster: Option<Arc<Cycle>>,
     pub configs: Arc<Configs>,
+    /// In the order of their keys.
     pub groups: Vec<GroupFacts>,
     /// How many of them the cap leaves out of the metrics.
     pub dropped_groups: usize,
@@ -46,6 +47,10 @@ pub struct Facts {
 }
 
 impl Facts {
+    pub fn group(&self, key: &GroupKey) -> Option<&GroupFacts> {
+        self.groups.get(self.groups.binary_search_by(|group| group.key.cmp(key)).ok()?)
+    }
+
     /// The shard's topics that pass the filters.
     pub fn topics(&self) -> impl Iterator<Item = (&TopicName, &Topic)> {
         self.cluster
@@ -62,7 +67,7 @@ pub struct SourceHealth {
     pub last_success: Option<Timestamp>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct GroupFacts {
     pub key: GroupKey,
     /// Why its commits could not be read.
@@ -86,7 +91,7 @@ pub struct GroupFacts {
     pub topics: Vec<PositionFacts>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct GroupStatus {
     pub state: Arc<str>,
     pub protocol: Protocol,
@@ -95,7 +100,7 @@ pub struct GroupStatus {
 }
 
 /// A group's commits in one topic.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PositionFacts {
     pub topic: TopicName,
     /// The partitions that have a commit, in order.

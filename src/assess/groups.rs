@@ -22,6 +22,7 @@ use crate::store::commits::{GroupRow, Observed, Position};
 use crate::store::evidence::GroupEvidence;
 use crate::store::evidence::KEPT_AT_MOST;
 use crate::store::intern;
+use crate::store::own_writes::OwnWrites;
 use crate::store::partitions::TopicRow;
 
 /// Kafka's default, for brokers that do not tell theirs. It decides no deadline.
@@ -56,15 +57,8 @@ pub fn observe(
                 continue;
             }
             let moves = if storage == Storage::Kafka { moves.remove(&key.name) } else { None };
-            let observer = Observer::new(
-                inputs,
-                cycle,
-                &key,
-                found.unwrap_or(&gone),
-                known.as_ref(),
-                listed_at,
-                &store.topics,
-            );
+            let observer =
+                Observer::new(inputs, cycle, &key, found.unwrap_or(&gone), known.as_ref(), listed_at, store);
             let after = observer.observe(moves.unwrap_or_default(), &mut evidence, events);
             // What stays unreadable is forgotten when its incidents would be.
             let is_recent = after.assessed_at.is_none_or(|at| inputs.now - at < KEPT_AT_MOST);
@@ -85,6 +79,7 @@ struct Observer<'a> {
     inputs: Inputs<'a>,
     key: &'a GroupKey,
     logs: &'a BTreeMap<TopicName, TopicRow>,
+    own_writes: &'a OwnWrites,
     known: Option<&'a GroupRow>,
     /// A commit that we have not seen before was made after this time.
     unseen_until: Option<Timestamp>,
@@ -101,7 +96,7 @@ impl<'a> Observer<'a> {
         group: &'a Group,
         known: Option<&'a GroupRow>,
         listed_at: Option<Timestamp>,
-        logs: &'a BTreeMap<TopicName, TopicRow>,
+        Store { topics: logs, own_writes, .. }: &'a Store,
     ) -> Self {
         let config =
             group.coordinator.ok_or(Unknown::NoCoordinator).and_then(|id| inputs.snapshot.configs.broker(id));
@@ -129,6 +124,7 @@ impl<'a> Observer<'a> {
             inputs,
             key,
             logs,
+            own_writes,
             known,
             // Without a full listing, an old commit may merely have come into view.
             unseen_until: known.map_or(listed_at, |group| listed_at.and(group.read_at)),
@@ -194,6 +190,7 @@ impl<'a> Observer<'a> {
             };
             commits.iter().any(|commit| {
                 position.commit(commit.partition).is_some_and(|before| before.commit.offset < commit.offset)
+                    && !self.own_writes.awaits(self.key, topic, commit)
             })
         })
     }
@@ -287,6 +284,7 @@ impl<'a> Observer<'a> {
                 before,
                 logs,
                 partitions,
+                own_writes: self.own_writes,
             };
             let trails = trails.remove(&topic).unwrap_or_default();
             loss::follow(&scene, position.as_mut(), trails, &mut of_topic, &mut ahead, events);

@@ -32,6 +32,7 @@ pub fn observe(inputs: Inputs<'_>, moves: FastMap<GroupName, Vec<Move>>, store: 
     follow_up::remember_refusals(inputs, store);
     loss::vacancies::follow_logs(inputs, store);
     groups::observe(inputs, moves, store, &mut events);
+    loss::own::follow(inputs, store);
     evidence::prune(&mut store.evidence, inputs.now);
     for event in &events {
         if let Event::Opened(_, _, incident) = event {

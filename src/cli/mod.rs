@@ -26,6 +26,7 @@ pub enum Command {
     Doctor { cluster: Option<String> },
     Look(commands::Look),
     Timeline(commands::timeline::Request),
+    Ack(commands::ack::AckCommand),
 }
 
 pub struct Invocation {
@@ -50,6 +51,7 @@ fn parser_showing(all: bool) -> Parser {
         .after_help(format!("{}{SPELLINGS}", if all { "" } else { MORE_HELP }))
         .subcommands(commands::parsers())
         .subcommand(commands::timeline::parser())
+        .subcommand(commands::ack::parser())
         .subcommand(doctor)
         .arg(switch("config.check", "Check the settings and the files that they name, and exit"))
         .arg(switch("help-long", "Print help with every flag").alias("help-man").global(true))
@@ -101,6 +103,8 @@ pub fn invocation(matches: &ArgMatches) -> Result<Invocation, ConfigError> {
         Command::Timeline(commands::timeline::request(timeline))
     } else if let Some(doctor) = matches.subcommand_matches("doctor") {
         Command::Doctor { cluster: doctor.get_one("cluster").cloned() }
+    } else if let Some(ack) = matches.subcommand_matches("ack") {
+        Command::Ack(commands::ack::command(ack))
     } else {
         commands::look(matches).map_or(Command::Serve, Command::Look)
     };

@@ -75,6 +75,7 @@ keys! {
         METRICS_PATH: One "web.telemetry-path" "PATH" = Some("/metrics"), "Where the metrics are";
         WEB_CONFIG_FILE: One "web.config.file" "FILE" = None, "TLS and basic authentication, in Prometheus's format";
         RELOAD_ROUTE: Switch "web.enable-lifecycle" "BOOL" = Some("false"), "Reload the settings on POST /-/reload, as on SIGHUP";
+        ANONYMOUS_NOTES: Switch "web.enable-anonymous-notes" "BOOL" = Some("false"), "Take acknowledgements, and word of a restore, from clients with no password or certificate";
     }
     "Asking a running daemon" {
         DAEMON_URL: One "daemon.url" "URL" = None, "For commands: the address of a daemon's status page; its flag is --url";

@@ -84,6 +84,7 @@ pub fn settings(values: &Values) -> Built<WebSettings> {
         listen: values.required(&keys::LISTEN_ADDRESS, parse::listen_address)?,
         metrics_path: values.required(&keys::METRICS_PATH, path)?,
         reload_route: values.required(&keys::RELOAD_ROUTE, parse::switch)?,
+        anonymous_notes: values.required(&keys::ANONYMOUS_NOTES, parse::switch)?,
     })
 }
 

@@ -1,5 +1,6 @@
 //! Names, offsets, times, unknowns and readings: the plain data that every other module shares.
 
+pub mod ack;
 pub mod address;
 pub mod clock;
 pub mod configs;
@@ -10,6 +11,7 @@ pub mod incident;
 pub mod ledger;
 pub mod moves;
 pub mod names;
+pub mod note;
 pub mod observer;
 pub mod past;
 pub mod policy;

@@ -3,6 +3,7 @@
 
 use crate::domain::incident::Event;
 use crate::domain::ledger::Ledger;
+use crate::domain::note::Note;
 use crate::domain::snapshot::{Cycle, Snapshot};
 use crate::domain::units::Timestamp;
 use crate::domain::unknown::Known;
@@ -12,6 +13,11 @@ use crate::store::Store;
 pub trait Cluster {
     /// Reads the cluster, and lets the tail catch up with that.
     async fn poll(&mut self, followed: Followed) -> Snapshot;
+
+    /// What commands have told since the last call, oldest first.
+    async fn notes(&mut self) -> Vec<Note> {
+        Vec::new()
+    }
 
     /// The time that deadlines are compared with.
     fn now(&self) -> Timestamp;

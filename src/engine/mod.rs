@@ -70,6 +70,10 @@ impl Engine {
             self.recognise(cycle)?;
             self.follow_up(cluster, &snapshot, cycle, &mut findings).await;
         }
+        // After the poll, so that whatever it saw of a write of ours has been told.
+        let notes = cluster.notes().await;
+        let has_notes = !notes.is_empty();
+        notes.into_iter().for_each(|note| self.store.take_up(note, now));
         let closed = |store: &Store| store.incidents().filter(|incident| !incident.is_open()).count();
         let closed_before = closed(&self.store);
         let events = cluster.with_ledger(|mut ledger| {
@@ -90,7 +94,8 @@ impl Engine {
             self.search_times(cluster, &snapshot, cycle).await;
         }
         let is_news = events.iter().any(|event| !matches!(event, Event::Vanished(..)))
-            || closed(&self.store) > closed_before;
+            || closed(&self.store) > closed_before
+            || has_notes;
         let saving = cluster.keep(&self.store, &events, is_news).await;
         snapshot.sources.extend(saving.map(|health| (Source::State, health)));
         Ok(cluster.compute(|| self.report(&snapshot, now)))
@@ -104,7 +109,7 @@ impl Engine {
         }
         let facts =
             Facts { sources: self.health.clone(), ..describe(snapshot, &self.store, &self.settings, now) };
-        verdict::judge(facts, &self.settings, &mut self.store.latches)
+        verdict::judge(facts, &self.settings, &mut self.store.latches, &mut self.store.acks)
     }
 
     fn recognise(&mut self, cycle: &Cycle) -> Result<(), OtherCluster> {

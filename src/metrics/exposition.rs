@@ -42,7 +42,7 @@ impl Rendered {
     }
 
     fn render(&self, stale: bool) -> Vec<Piece> {
-        let Report { facts, verdicts } = &*self.report;
+        let Report { facts, verdicts, .. } = &*self.report;
         let view = View { facts, verdicts, granularity: self.granularity, stale };
         let mut deflater = Deflater::new();
         let render = |family: &Family| {

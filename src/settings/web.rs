@@ -14,6 +14,8 @@ pub struct WebSettings {
     pub listen: Vec<SocketAddr>,
     pub metrics_path: String,
     pub reload_route: bool,
+    /// Notes are taken also from clients that have not proved who they are.
+    pub anonymous_notes: bool,
 }
 
 #[derive(Clone, Debug, Default)]

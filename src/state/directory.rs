@@ -1,15 +1,18 @@
 //! One cluster's state directory: its lock, and saving without ever holding up a poll.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::task::JoinHandle;
 
 use super::file::{self, StateError};
+use super::spool;
+use crate::domain::note::Note;
 use crate::domain::units::Timestamp;
 use crate::settings::cluster::ClusterSettings;
 use crate::store::Store;
@@ -28,9 +31,12 @@ pub struct StateDir {
     health: Result<(), String>,
     /// Its file is not ours to replace.
     is_disowned: bool,
+    /// The spool's files that the store holds by now. A save removes them.
+    taken: BTreeSet<PathBuf>,
+    reading: Option<JoinHandle<spool::Reading>>,
 }
 
-fn directory(settings: &ClusterSettings) -> Option<PathBuf> {
+pub fn directory(settings: &ClusterSettings) -> Option<PathBuf> {
     let root = settings.state_dir.as_ref()?;
     Some(settings.name.as_ref().map_or_else(
         || root.clone(),
@@ -42,13 +48,18 @@ pub fn path(settings: &ClusterSettings) -> Option<PathBuf> {
     directory(settings).map(|directory| directory.join(FILE))
 }
 
-/// The saved store, without the lock. Saves replace the file whole, so a daemon may be running.
+/// The saved store with the notes that wait for it, without the lock.
+/// Saves replace the file whole, so a daemon may be running.
 pub fn read_only(settings: &ClusterSettings) -> Result<Option<Store>, StateError> {
     let Some(path) = path(settings) else { return Ok(None) };
-    match path.try_exists() {
-        Ok(false) => Ok(None),
-        _ => file::read(&path).map(Some),
+    if matches!(path.try_exists(), Ok(false)) {
+        return Ok(None);
     }
+    // These first: a daemon removes a note only once the file holds it.
+    let notes = directory(settings).map(|directory| spool::peek(&directory)).unwrap_or_default();
+    let mut store = file::read(&path)?;
+    notes.into_iter().for_each(|note| store.take_up(note, SystemTime::now().into()));
+    Ok(Some(store))
 }
 
 impl StateDir {
@@ -73,9 +84,34 @@ impl StateDir {
             read => read?,
         };
         Ok(Some((
-            Self { directory, lock, damaged, writing: None, health: Ok(()), is_disowned: false },
+            Self {
+                directory,
+                lock,
+                damaged,
+                writing: None,
+                health: Ok(()),
+                is_disowned: false,
+                taken: BTreeSet::new(),
+                reading: None,
+            },
             store,
         )))
+    }
+
+    /// The notes that have come since the last call. A slow disk gives them to a later one.
+    pub async fn take_notes(&mut self, patience: Duration) -> Vec<Note> {
+        if self.is_disowned {
+            return Vec::new();
+        }
+        let reading = self.reading.get_or_insert_with(|| {
+            let (directory, taken) = (self.directory.clone(), self.taken.clone());
+            tokio::task::spawn_blocking(move || spool::read(&directory, &taken))
+        });
+        let Ok(outcome) = tokio::time::timeout(patience, reading).await else { return Vec::new() };
+        self.reading = None;
+        let Ok(spool::Reading { notes, taken }) = outcome else { return Vec::new() };
+        self.taken = taken;
+        notes
     }
 
     /// How the last finished save went.
@@ -96,13 +132,16 @@ impl StateDir {
         let locked = self.lock.clone().map_or_else(|| lock(&self.directory), Ok).map_err(io::Error::other);
         self.lock = locked.as_ref().ok().cloned();
         let (directory, bytes) = (self.directory.clone(), file::encode(store));
-        let damaged = self.damaged.clone();
+        let (damaged, taken) = (self.damaged.clone(), self.taken.clone());
         self.writing = Some(tokio::task::spawn_blocking(move || {
             let handle = locked?;
             if let Some(aside) = damaged.filter(|aside| !aside.exists()) {
                 fs::rename(directory.join(FILE), aside)?;
             }
-            write(&directory, &handle, &bytes?)
+            write(&directory, &handle, &bytes?)?;
+            // One that stays is known as taken, and is tried again at the next save.
+            taken.iter().for_each(|note| _ = fs::remove_file(note));
+            Ok(())
         }));
         true
     }

@@ -1,5 +1,5 @@
-//! Formats 1 and 2. Released files must keep opening, so these types share nothing with the live ones,
-//! and change only in ways that old files satisfy. Format 2 added the fields that are marked.
+//! Formats 1 to 3. Released files must keep opening, so these types share nothing with the live ones,
+//! and change only in ways that old files satisfy. Later formats added the fields that are marked.
 //!
 //! Times are milliseconds since 1970.
 
@@ -8,7 +8,7 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::domain::{expiry, incident, names, subject};
+use crate::domain::{expiry, hazard, incident, names, snapshot, subject, writes};
 
 type Time = i64;
 type Offset = i64;
@@ -53,6 +53,26 @@ spelling! {
         Truncated "truncated", UncleanElection "unclean_election", Recreated "recreated",
     }
     Severity = subject::Severity { Notice "notice", Unknown "unknown", Warning "warning", Critical "critical", }
+    Action = writes::Action { Hold "hold", Release "release", Restore "restore", Protect "protect", }
+    HazardCheck = hazard::HazardCheck {
+        OffsetsExpireBeforeRecords "offsets_expire_before_records",
+        OffsetsRetentionDiffers "offsets_retention_differs",
+        UncleanElectionEnabled "unclean_election_enabled",
+        MinIsrAllowsLoss "min_isr_allows_loss",
+        OffsetsTopicReplicationLow "offsets_topic_replication_low",
+        OffsetsTopicNotCompacted "offsets_topic_not_compacted",
+        LogCleanerDisabled "log_cleaner_disabled",
+        OffsetsTopicOversized "offsets_topic_oversized",
+    }
+    Source = snapshot::Source {
+        Metadata "metadata",
+        LogOffsets "log_offsets",
+        Groups "groups",
+        Configs "configs",
+        OffsetsLog "offsets_log",
+        Zookeeper "zookeeper",
+        State "state",
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,6 +90,12 @@ pub struct State {
     /// Format 2.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub verdicts: Vec<Verdict>,
+    /// Format 3.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub acks: Vec<Ack>,
+    /// Format 3.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub own_writes: Vec<OwnChange>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -209,4 +235,66 @@ pub struct Verdict {
     pub severity: Severity,
     pub since: Time,
     pub deadline: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ack {
+    pub id: String,
+    pub reason: String,
+    pub by: Option<String>,
+    pub given_at: Time,
+    pub until: Option<Time>,
+    pub subject: Subject,
+    pub cover: Cover,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Cluster,
+    Topic(String),
+    Group(String, Storage),
+    Position(String, Storage, String),
+    Hazard(HazardCheck),
+    Source(Source),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cover {
+    Known { kind: String, severity: Severity, deadline: Option<Time>, struck_at: Option<Time>, extent: i64 },
+    Planned { kind: String },
+    Retired,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct OwnChange {
+    pub group: String,
+    pub storage: Storage,
+    pub topic: String,
+    /// Partition, from, to.
+    pub change: (i32, Option<Offset>, Offset),
+    pub told_at: Time,
+    pub awaited: bool,
+}
+
+/// A file of the spool. A new sort of note gets a new name, which older releases set aside.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    Acks(Vec<Ack>),
+    Revoked(Vec<Ack>),
+    Writes(Vec<OwnWrite>),
+}
+
+/// In a note, and in the body of a POST.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OwnWrite {
+    pub id: String,
+    pub action: Action,
+    pub at: Time,
+    pub group: String,
+    pub storage: Storage,
+    /// Topic, partition, from, to.
+    pub changes: Vec<(String, i32, Option<Offset>, Offset)>,
 }

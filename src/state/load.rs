@@ -1,6 +1,7 @@
 //! A file of any format, as a store.
 
 use super::format as saved;
+use super::notes;
 use crate::domain::expiry::Expiry;
 use crate::domain::incident::{Cut, Incident, LogIncident, Loss, Proof};
 use crate::domain::names::{GroupKey, TopicName};
@@ -13,6 +14,7 @@ use crate::store::Store;
 use crate::store::commits::{Ahead, CommitRow, Divergence, GroupRow, Observed, Position};
 use crate::store::evidence::{Evidence, Vacancy};
 use crate::store::intern;
+use crate::store::own_writes::OwnChange;
 use crate::store::partitions::{LogSample, PartitionRow, TopicRow};
 
 pub fn store(state: saved::State) -> Store {
@@ -50,6 +52,20 @@ pub fn store(state: saved::State) -> Store {
             deadline: saved.deadline.map(Timestamp),
         };
         store.latches.entry(saved.kind.into()).or_default().insert(subject, latch);
+    }
+    store.acks = state.acks.into_iter().map(notes::load_ack).map(|ack| (ack.slot(), ack)).collect();
+    for saved::OwnChange { group, storage, topic, change: (id, from, to), told_at, awaited } in
+        state.own_writes
+    {
+        let change = OwnChange {
+            from: from.map(Offset),
+            to: Offset(to),
+            told_at: Timestamp(told_at),
+            is_awaited: awaited,
+        };
+        let of_topic =
+            store.own_writes.0.entry(key(&group, storage)).or_default().entry(topic.as_str().into());
+        of_topic.or_default().entry(PartitionId(id)).or_default().push(change);
     }
     store
 }

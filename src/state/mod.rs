@@ -3,10 +3,14 @@
 mod directory;
 mod file;
 mod format;
+mod inbox;
 mod load;
+pub mod notes;
 mod save;
+pub mod spool;
 #[cfg(test)]
 mod tests;
 
 pub use directory::{StateDir, path, read_only};
 pub use file::StateError;
+pub use inbox::Inbox;

@@ -1,6 +1,7 @@
 //! The store, in the newest format.
 
 use super::format as saved;
+use super::notes;
 use crate::domain::expiry::Expiry;
 use crate::domain::incident::{Cut, Incident, Loss};
 use crate::domain::names::{GroupKey, TopicName};
@@ -12,6 +13,7 @@ use crate::store::Latch;
 use crate::store::Store;
 use crate::store::commits::{Ahead, CommitRow, Divergence, GroupRow, Observed, Position};
 use crate::store::evidence::Vacancy;
+use crate::store::own_writes::OwnChange;
 use crate::store::partitions::{LogSample, PartitionRow, TopicRow};
 
 /// Commits beyond this are left out, from the groups whose deadline is furthest.
@@ -42,6 +44,19 @@ pub fn state(store: &Store) -> saved::State {
         incidents,
         vacancies,
         verdicts: latches.filter_map(|(kind, (subject, latch))| verdict(kind, subject, latch)).collect(),
+        acks: store.acks.values().map(notes::save_ack).collect(),
+        own_writes: store.own_writes.iter().map(own_change).collect(),
+    }
+}
+
+fn own_change((key, topic, id, one): (&GroupKey, &TopicName, PartitionId, &OwnChange)) -> saved::OwnChange {
+    saved::OwnChange {
+        group: key.name.to_string(),
+        storage: key.storage.into(),
+        topic: topic.to_string(),
+        change: (id.0, one.from.map(|from| from.0), one.to.0),
+        told_at: one.told_at.0,
+        awaited: one.is_awaited,
     }
 }
 

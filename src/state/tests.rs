@@ -2,17 +2,24 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::file::{encode, read};
-use super::{StateDir, StateError, read_only};
+use super::notes::Writes;
+use super::{StateDir, StateError, read_only, spool};
 use crate::domain::incident::IncidentKind;
+use crate::domain::note::Note;
 use crate::domain::snapshot::Commit;
 use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId};
+use crate::domain::writes::Action;
+use crate::engine::tests::acks::rolled_back;
 use crate::engine::tests::incidents::resting;
 use crate::engine::tests::world::{OFFSETS_RETENTION, START, World};
 use crate::settings::cluster::ClusterSettings;
 use crate::testing::load;
 
 const FORMAT_1: &[u8] = include_bytes!("../../tests/fixtures/state-v1");
+const FORMAT_3: &[u8] = include_bytes!("../../tests/fixtures/state-v3");
 
 fn settings(directory: &Path, flags: &[&str]) -> ClusterSettings {
     load(&[&["--state.dir", directory.to_str().unwrap()], flags].concat(), &[]).unwrap().clusters.remove(0)
@@ -107,4 +114,78 @@ async fn clusters_share_a_directory_and_each_has_one_writer() {
     assert!(state.save(&eventful().store).await && state.finish(Duration::from_secs(60)).await);
     assert_eq!((state.health(), read_only(&one).unwrap().unwrap().evidence.len()), (Ok(()), 2));
     assert!(directory.path().join("cluster-%2E%2E%2Fone/state").exists());
+}
+
+/// Acknowledgements of each sort, and a restore that has yet to land.
+fn noted() -> World {
+    let mut world = rolled_back();
+    world.commit_as("grüppe \"2\"\n", Commit { partition: PartitionId(0), offset: Offset(100), epoch: None });
+    world.ack(json!({ "for_seconds": 7200, "by": "ann", "reason": "a \"replay\"" }));
+    world.ack(
+        json!({ "select": { "groups": ["g"], "topics": ["t"] }, "cover": "planned", "for_seconds": 600 }),
+    );
+    world.ack(json!({ "select": { "group_match": "ü" }, "cover": "retired" }));
+    world.ack(json!({ "select": { "kinds": ["hazard"] }, "for_seconds": 600 }));
+    world.tell(Action::Restore, Some(2000), 4900);
+    world.poll();
+    world
+}
+
+#[test]
+fn format_3_opens_whole_and_its_notes_go_on_working() {
+    let (mut world, directory) = (noted(), tempfile::tempdir().unwrap());
+    std::fs::write(directory.path().join("state"), FORMAT_3).unwrap();
+    let store = read(&directory.path().join("state")).unwrap();
+    assert!(FORMAT_3.starts_with(b"offsetwatch-state 3\n"));
+    assert_eq!(json(&encode(&store).unwrap()), json(FORMAT_3));
+    assert_eq!((&store.acks, &store.own_writes), (&world.store.acks, &world.store.own_writes));
+    assert_eq!((store.acks.len(), store.own_writes.iter().count()), (6, 1));
+
+    world.store = store;
+    let report = world.report();
+    let incident = report.verdicts.iter().find(|verdict| verdict.kind.name == "incident").unwrap();
+    assert_eq!(&*incident.acknowledged.as_ref().unwrap().ack.reason, "a \"replay\"");
+    world.commit(0, 4900);
+    assert_eq!(world.position().open_incidents().count(), 0);
+}
+
+#[tokio::test]
+async fn a_note_is_taken_once_and_stays_on_disk_until_the_state_holds_it() {
+    const PATIENCE: Duration = Duration::from_secs(60);
+    let directory = tempfile::tempdir().unwrap();
+    let cluster = settings(directory.path(), &[]);
+    let files = || directory.path().read_dir().unwrap().count();
+    let (mut state, mut store) = StateDir::open(&cluster, START).unwrap().unwrap();
+    assert!(state.save(&store).await && state.finish(PATIENCE).await);
+    let mut world = noted();
+    let acks = world.report().acks;
+    world.tell(Action::Restore, None, 7);
+    let notes = [Note::Acks(acks.clone()), Note::Revoked(acks[..1].to_vec()), world.notes.remove(0)];
+    notes.iter().for_each(|note| spool::write(directory.path(), note).unwrap());
+    std::fs::write(directory.path().join("note-0.json"), "{").unwrap();
+    assert_eq!(read_only(&cluster).unwrap().unwrap().acks.len(), acks.len() - 1);
+
+    assert_eq!(state.take_notes(PATIENCE).await, notes);
+    assert_eq!(state.take_notes(PATIENCE).await, []);
+    assert!(directory.path().join("note-0.unread").exists());
+    // A crash before the next save.
+    drop(state);
+    let (mut state, _) = StateDir::open(&cluster, START).unwrap().unwrap();
+    state.take_notes(PATIENCE).await.into_iter().for_each(|note| store.take_up(note, START));
+    assert_eq!(files(), 5);
+    assert!(state.save(&store).await && state.finish(PATIENCE).await);
+    let saved = read_only(&cluster).unwrap().unwrap();
+    assert_eq!((files(), saved.acks.len(), saved.own_writes.iter().count()), (2, acks.len() - 1, 1));
+}
+
+#[test]
+fn any_number_of_writes_goes_in_bodies_below_the_limit() {
+    let mut world = World::new(1);
+    world.tell(Action::Restore, Some(i64::MAX), i64::MAX - 1);
+    let Note::Writes(mut writes) = world.notes.remove(0) else { panic!() };
+    writes[0].changes[0].at.topic = "t".repeat(249).as_str().into();
+    writes[0].changes = vec![writes[0].changes[0].clone(); 10_001];
+    let bodies = Writes::bodies(None, &writes);
+    assert!(bodies.iter().all(|body| serde_json::to_vec(body).unwrap().len() < 1 << 20));
+    assert_eq!(bodies.into_iter().map(|body| body.into_note().size()).sum::<usize>(), 10_001);
 }

@@ -2,19 +2,23 @@
 
 pub mod commits;
 pub mod evidence;
+pub mod own_writes;
 pub mod partitions;
 pub mod time_index;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::domain::ack::{Ack, Slot};
 use crate::domain::filter::Filters;
 use crate::domain::incident::{Incident, IncidentKind};
 use crate::domain::names::{GroupKey, OFFSETS_TOPIC, Storage, TopicName};
+use crate::domain::note::Note;
 use crate::domain::subject::{Severity, Subject};
 use crate::domain::units::{PartitionId, Timestamp};
 use crate::store::commits::GroupRow;
 use crate::store::evidence::GroupEvidence;
+use crate::store::own_writes::OwnWrites;
 use crate::store::partitions::{PartitionRow, TopicRow};
 
 #[derive(Clone, Debug, Default)]
@@ -25,12 +29,16 @@ pub struct Store {
     pub groups: BTreeMap<GroupKey, GroupRow>,
     pub evidence: BTreeMap<GroupKey, GroupEvidence>,
     pub latches: Latches,
+    pub acks: Acks,
+    pub own_writes: OwnWrites,
     pub incident_totals: BTreeMap<IncidentKind, u64>,
     /// The start of the last cycle that saw every group. A commit it lacked was made later.
     pub listed_at: BTreeMap<Storage, Timestamp>,
     /// Topics whose records may not be fetched, and when that was last tried.
     pub fetch_denied: BTreeMap<TopicName, Timestamp>,
 }
+
+pub type Acks = BTreeMap<Slot, Ack>;
 
 /// The verdicts of the last cycle, by the name of their kind.
 pub type Latches = BTreeMap<Arc<str>, BTreeMap<Subject, Latch>>;
@@ -49,6 +57,20 @@ pub fn intern<'a>(topics: &'a BTreeMap<TopicName, TopicRow>, name: &'a TopicName
 }
 
 impl Store {
+    pub fn take_up(&mut self, note: Note, now: Timestamp) {
+        match note {
+            Note::Acks(acks) => self.acks.extend(acks.into_iter().map(|ack| (ack.slot(), ack))),
+            Note::Revoked(acks) => {
+                for ack in acks {
+                    if self.acks.get(&ack.slot()).is_some_and(|known| known.id == ack.id) {
+                        self.acks.remove(&ack.slot());
+                    }
+                }
+            }
+            Note::Writes(writes) => writes.iter().for_each(|write| self.own_writes.add(write, now)),
+        }
+    }
+
     pub fn log(&self, topic: &str, partition: PartitionId) -> Option<&PartitionRow> {
         self.topics.get(topic)?.partitions.get(partition.index())
     }

@@ -10,7 +10,7 @@ use crate::domain::units::Span;
 use crate::verdict::report::Report;
 
 /// Marks as many of the least endangered groups as are to be dropped.
-pub fn apply(Report { facts, verdicts }: &mut Report) {
+pub fn apply(Report { facts, verdicts, .. }: &mut Report) {
     if facts.dropped_groups == 0 {
         return;
     }

@@ -1,5 +1,6 @@
 //! What a kind says of one subject.
 
+use crate::domain::ack::Level;
 use crate::domain::subject::Severity;
 use crate::domain::units::{BrokerId, Timestamp};
 
@@ -18,6 +19,12 @@ pub struct Finding {
     pub start_first: Option<Vec<BrokerId>>,
     /// Its facts cannot be read now, and it stands as last seen.
     pub is_held: bool,
+    /// When harm was last added to it, if that was after `struck_at`.
+    pub last_struck_at: Option<Timestamp>,
+    /// How much it takes in, by any measure that grows only when things get worse.
+    pub extent: i64,
+    /// A deliberate reset would look the same.
+    pub may_be_meant: bool,
 }
 
 impl Finding {
@@ -31,7 +38,19 @@ impl Finding {
             command: None,
             start_first: None,
             is_held: false,
+            last_struck_at: None,
+            extent: 0,
+            may_be_meant: false,
         }
+    }
+
+    pub fn with_extent(self, count: usize) -> Self {
+        Self { extent: count as i64, ..self }
+    }
+
+    pub fn level(&self) -> Level {
+        let Self { severity, deadline, extent, .. } = *self;
+        Level { severity, deadline, last_struck_at: self.last_struck_at.or(self.struck_at), extent }
     }
 
     pub fn with_command(self, command: impl Into<String>) -> Self {

@@ -1,6 +1,6 @@
 //! What a kind of verdict consists of, and what it is given to judge.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
 use crate::domain::names::Storage;
@@ -54,6 +54,8 @@ pub struct Case<'a> {
     pub cluster: Option<&'a str>,
     /// The kind's verdicts of the last cycle.
     pub latches: Option<&'a BTreeMap<Subject, Latch>>,
+    /// The verdicts of earlier kinds that are acknowledged in this cycle.
+    pub acknowledged: &'a BTreeSet<(&'static str, Subject)>,
 }
 
 impl Case<'_> {
@@ -69,12 +71,24 @@ impl Case<'_> {
         Subject::Position(self.group.key.clone(), self.position.topic.clone())
     }
 
+    /// Such a verdict pages nobody, so it cannot stand in for another.
+    pub fn is_acknowledged(&self, kind: &Kind) -> bool {
+        self.acknowledged.contains(&(kind.name, self.subject()))
+    }
+
     /// The last cycle's page, for a kind whose facts cannot be read now. It ends once they can.
     pub fn held(&self, action: &str) -> Option<Finding> {
         let latch =
             self.latches?.get(&self.subject()).filter(|latch| latch.severity == Severity::Critical)?;
         let finding = Finding::new(latch.severity, "That was so when it could last be seen.", action);
         Some(Finding { deadline: latch.deadline, is_held: true, ..finding })
+    }
+
+    /// `offsetwatch ack` for the position.
+    pub fn ack_command(&self) -> String {
+        let cluster = self.cluster.map(|name| format!(" --cluster={}", quoted(name))).unwrap_or_default();
+        let (group, topic) = (quoted(&self.group.key.name), quoted(&self.position.topic));
+        format!("offsetwatch ack --group={group} --topic={topic}{cluster} --for=1d --reason=TEXT")
     }
 
     /// `offsetwatch offsets` for the whole group.

@@ -1,34 +1,38 @@
 //! Whether something is a risk, how bad, since when, and what to do. It is decided here and nowhere
 //! else. No I/O and no clock.
 
+pub mod ack;
 mod cap;
 pub mod finding;
 pub mod kind;
 pub mod kinds;
+pub mod narrow;
 pub mod phrases;
 pub mod report;
 pub mod threshold;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kinds::KINDS;
 
 use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
 use crate::assess::inputs::Settings;
 use crate::domain::subject::{Severity, Subject};
-use crate::store::{Latch, Latches};
+use crate::store::{Acks, Latch, Latches};
 use crate::verdict::finding::Finding;
 use crate::verdict::kind::{Case, Judge, Kind};
 use crate::verdict::report::{Report, Verdict};
 
 /// Judges the facts by every kind. `latches` hold the last cycle's verdicts, and then this one's.
-pub fn judge(mut facts: Facts, settings: &Settings, latches: &mut Latches) -> Report {
+pub fn judge(mut facts: Facts, settings: &Settings, latches: &mut Latches, acks: &mut Acks) -> Report {
     facts.dropped_groups = facts.groups.len().saturating_sub(settings.max_groups);
-    let mut verdicts = Vec::new();
+    let (mut verdicts, mut acknowledged) = (Vec::new(), BTreeSet::new());
+    let mut ended_acks = ack::judge::retire_and_end(acks, &facts);
     for kind in KINDS {
         let before = latches.remove(kind.name);
         let mut after = BTreeMap::new();
-        for (subject, group, finding) in findings(kind, &facts, settings.cluster.as_deref(), before.as_ref())
+        for (subject, group, finding) in
+            findings(kind, &facts, settings.cluster.as_deref(), before.as_ref(), &acknowledged)
         {
             let latched = before.as_ref().and_then(|latches| latches.get(&subject)).map(|latch| latch.since);
             let since = finding.struck_at.or(latched).unwrap_or(facts.at);
@@ -37,12 +41,15 @@ pub fn judge(mut facts: Facts, settings: &Settings, latches: &mut Latches) -> Re
                 Latch { severity: finding.severity, since, deadline: finding.deadline },
             );
             let team = group.and_then(|group| group.policy.team.clone());
-            verdicts.push(Verdict { kind, subject, team, since, finding });
+            let mut verdict = Verdict { kind, subject, team, since, finding, acknowledged: None };
+            ended_acks.extend(ack::judge::apply(acks, &mut verdict, settings.interval));
+            acknowledged.extend(verdict.acknowledged.as_ref().map(|_| (kind.name, verdict.subject.clone())));
+            verdicts.push(verdict);
         }
         latches.extend((!after.is_empty()).then(|| (kind.name.into(), after)));
     }
     verdicts.sort_by_key(|verdict| verdict.rank(facts.at));
-    let mut report = Report { facts, verdicts };
+    let mut report = Report { facts, verdicts, acks: acks.values().cloned().collect(), ended_acks };
     cap::apply(&mut report);
     report
 }
@@ -52,6 +59,7 @@ fn findings<'a>(
     facts: &'a Facts,
     cluster: Option<&str>,
     latches: Option<&BTreeMap<Subject, Latch>>,
+    acknowledged: &BTreeSet<(&'static str, Subject)>,
 ) -> Vec<(Subject, Option<&'a GroupFacts>, Finding)> {
     let groups = facts.groups.iter();
     match kind.judge {
@@ -66,7 +74,7 @@ fn findings<'a>(
             let positions =
                 groups.flat_map(|group| group.topics.iter().map(move |position| (group, position)));
             let judged = |(group, position): (&'a GroupFacts, &PositionFacts)| {
-                let case = Case { facts, group, position, cluster, latches };
+                let case = Case { facts, group, position, cluster, latches, acknowledged };
                 let mut finding = judge(&case)?;
                 if !group.policy.page || (position.is_dropped && matches!(kind.judge, Judge::Position(_))) {
                     finding.severity = Severity::Notice;

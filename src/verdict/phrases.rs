@@ -3,11 +3,29 @@
 use std::collections::BTreeSet;
 
 use crate::assess::facts::{Cause, PositionFacts, ResetCost};
+use crate::domain::ack::{Ack, Cover};
 use crate::domain::expiry::{Basis, Expiry, Rule};
 use crate::domain::hazard::{Hazard, Site};
 use crate::domain::incident::{Incident, IncidentKind};
 use crate::domain::names::{TopicName, TopicPartition};
-use crate::words::{count, number, quoted, some_of, utc};
+use crate::domain::spelled::Spelled;
+use crate::domain::subject::Severity;
+use crate::words::{count, number, printable, quoted, some_of, utc};
+
+/// Who said that a verdict is known, until when, and why.
+pub fn acknowledged(ack: &Ack, severity: Severity) -> String {
+    let by = ack.by.as_deref().map(|by| format!(" by {}", printable(by))).unwrap_or_default();
+    let until = ack_end(ack.cover == Cover::Retired, ack.until.map(utc));
+    format!("Acknowledged as {}{by} {until} (id {}): {}", severity.as_str(), ack.id, printable(&ack.reason))
+}
+
+pub fn ack_end(is_retirement: bool, until: Option<String>) -> String {
+    match until {
+        Some(time) if is_retirement => format!("until it runs again, or {time}"),
+        Some(time) => format!("until {time}"),
+        None => "until it runs again".into(),
+    }
+}
 
 pub fn rule(rule: Rule) -> &'static str {
     match rule {

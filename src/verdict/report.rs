@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::kind::Kind;
 use crate::assess::facts::Facts;
+use crate::domain::ack::{Ack, Ending};
 use crate::domain::subject::{Severity, Subject};
 use crate::domain::units::Timestamp;
 use crate::verdict::finding::Finding;
@@ -18,6 +19,10 @@ pub struct Report {
     pub facts: Facts,
     /// The worst first.
     pub verdicts: Vec<Verdict>,
+    /// Those in force, whether or not they cover a verdict now.
+    pub acks: Vec<Ack>,
+    /// Those that this cycle has ended.
+    pub ended_acks: Vec<(Ack, Ending)>,
 }
 
 /// Something that a person should know.
@@ -28,6 +33,15 @@ pub struct Verdict {
     pub team: Option<Arc<str>>,
     pub since: Timestamp,
     pub finding: Finding,
+    /// It is then a notice.
+    pub acknowledged: Option<Acknowledged>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Acknowledged {
+    pub ack: Ack,
+    /// What the verdict would have without it.
+    pub severity: Severity,
 }
 
 impl Verdict {
@@ -65,6 +79,14 @@ impl Verdict {
             "command": finding.command,
             "runbook": kind.runbook,
             "start_first": finding.start_first,
+            "acknowledged": self.acknowledged.as_ref().map(|Acknowledged { ack, severity }| json!({
+                "id": ack.id,
+                "severity": severity,
+                "reason": ack.reason,
+                "by": ack.by,
+                "timestamp_seconds": seconds(ack.given_at),
+                "until_timestamp_seconds": ack.until.map(seconds),
+            })),
         })
     }
 }

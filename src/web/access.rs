@@ -6,20 +6,23 @@ use std::sync::{Arc, Mutex, PoisonError};
 use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CONNECTION, WWW_AUTHENTICATE};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::prelude::*;
 use openssl::sha::sha256;
 use tokio::sync::{Semaphore, watch};
 
+use super::refusal::Refusal;
 use crate::settings::secret::Secret;
-use crate::settings::web::WebSecurity;
+use crate::settings::web::{ClientAuth, WebSecurity};
 use crate::tls::error::TlsError;
 use crate::tls::server::Acceptor;
 
-/// No route reads a body.
+/// For the routes that read no body.
 const MAX_BODY_BYTES: u64 = 1024;
+/// For those that take a note.
+const MAX_NOTE_BYTES: u64 = 1 << 20;
 const MAX_REMEMBERED: usize = 1024;
 
 /// bcrypt is slow by design, so wrong passwords may keep one core busy and no more.
@@ -28,6 +31,7 @@ static HASHING: Semaphore = Semaphore::const_new(1);
 pub struct Access {
     pub(super) tls: Option<Acceptor>,
     users: BTreeMap<String, Secret>,
+    verifies_certificates: bool,
     headers: HeaderMap,
     /// Digests of the credentials that were right, so that a scraper does not wait behind guesses.
     accepted: Mutex<BTreeSet<[u8; 32]>>,
@@ -41,9 +45,18 @@ impl Access {
         Ok(Self {
             tls: security.tls.clone().map(Acceptor::new).transpose()?,
             users: security.users.clone(),
+            verifies_certificates: security
+                .tls
+                .as_ref()
+                .is_some_and(|tls| tls.client_auth == ClientAuth::RequireAndVerify),
             headers: security.headers.iter().filter_map(header).collect(),
             accepted: Mutex::default(),
         })
+    }
+
+    /// Whether every client has to prove who it is.
+    pub(super) fn knows_its_clients(&self) -> bool {
+        !self.users.is_empty() || self.verifies_certificates
     }
 
     async fn admits(&self, credentials: Vec<u8>) -> Option<()> {
@@ -75,6 +88,11 @@ fn basic_credentials(headers: &HeaderMap) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(encoded.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))
 }
 
+/// The user that the request names. Where there are users, the password has been checked.
+pub(super) fn user(headers: &HeaderMap) -> Option<String> {
+    Some(String::from_utf8_lossy(&basic_credentials(headers)?).split_once(':')?.0.into())
+}
+
 type Current = State<watch::Receiver<Arc<Access>>>;
 
 pub async fn require_password(State(access): Current, request: Request, next: Next) -> Response {
@@ -97,10 +115,16 @@ pub async fn require_password(State(access): Current, request: Request, next: Ne
 
 /// What holds for every route.
 pub async fn frame(State(access): Current, request: Request, next: Next) -> Response {
+    let is_note = request.method() == Method::POST && request.uri().path().starts_with("/api/v1/");
     let mut response = match request.body().size_hint().upper() {
         Some(..=MAX_BODY_BYTES) => next.run(request).await,
+        Some(..=MAX_NOTE_BYTES) if is_note => next.run(request).await,
+        _ if is_note => {
+            let cause = "a note may have 1 MiB, and needs a Content-Length";
+            ([(CONNECTION, "close")], Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, cause)).into_response()
+        }
         _ => {
-            let refusal = "no route takes a body; the limit is 1 KiB, with a Content-Length\n";
+            let refusal = "this route takes no body; the limit is 1 KiB, with a Content-Length\n";
             (StatusCode::PAYLOAD_TOO_LARGE, [(CONNECTION, "close")], refusal).into_response()
         }
     };

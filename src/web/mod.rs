@@ -1,10 +1,13 @@
 //! The HTTP routes. They serve what the pollers published and ask Kafka nothing.
 
 mod access;
+mod check;
 mod history;
 mod metrics;
+mod notes;
 pub mod past;
 mod published;
+mod refusal;
 mod server;
 mod status;
 
@@ -36,6 +39,8 @@ pub fn router(
     let reloads = settings.reload_route.then_some(reloads);
     let pages = Router::new()
         .merge(status::routes())
+        .merge(notes::routes(access, settings.anonymous_notes))
+        .route("/api/v1/check", get(check::serve))
         .route("/metrics", get(metrics::serve))
         .route("/-/reload", post(reload).put(reload).with_state(reloads))
         .with_state(Arc::clone(&published));

@@ -6,6 +6,7 @@ pub mod divergence;
 mod expired;
 mod incidents;
 mod overtaken;
+pub mod own;
 mod rewound;
 pub mod scene;
 mod skipped;
@@ -67,6 +68,7 @@ pub fn follow(
         rewound::lasting(scene, position).into_iter().for_each(|found| walk.file(found));
     }
     let Walk { news, unexplained, .. } = walk;
+    own::close_landed(scene, position.as_deref(), evidence);
     vacancies::update(scene, position.as_deref(), evidence);
     incidents::settle(scene, &mut evidence.incidents, position.as_deref());
     let subject = || (scene.key.clone(), scene.topic.clone());
@@ -151,6 +153,9 @@ impl Walk<'_> {
     }
 
     fn step(&mut self, id: PartitionId, step: &Step, previous: Option<&Step>) {
+        let Some(step) = &own::rest_of(self.scene, self.evidence, id, step, self.repeats.is_some()) else {
+            return;
+        };
         if let (Some(from), Some(_)) = (step.from, step.to)
             && expired::may_have_gone_unseen(self.scene, id, step)
         {

@@ -8,6 +8,7 @@ use crate::domain::names::{GroupKey, Storage, TopicName, TopicPartition};
 use crate::domain::snapshot::Partition;
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
 use crate::store::commits::{CommitRow, GroupRow, Position};
+use crate::store::own_writes::OwnWrites;
 use crate::store::partitions::{PartitionRow, TopicRow};
 
 /// After a longer gap between polls, a consumer had time to read what has since been deleted.
@@ -27,6 +28,7 @@ pub struct Scene<'a> {
     pub before: Option<&'a Position>,
     pub logs: Option<&'a TopicRow>,
     pub partitions: &'a [Partition],
+    pub own_writes: &'a OwnWrites,
 }
 
 impl<'a> Scene<'a> {

@@ -8,6 +8,7 @@ use crate::domain::spelled::Spelled;
 use crate::domain::subject::{Severity, Subject};
 use crate::verdict::kind::Exit;
 use crate::verdict::kinds::hazard;
+use crate::verdict::phrases;
 use crate::verdict::report::{Report, Verdict};
 use crate::words::{self, count, quoted};
 
@@ -34,7 +35,7 @@ pub fn status(worst: Option<Severity>) -> &'static str {
 
 /// `unknowns` say what could not be seen at all. Without `has_history`, no saved state was read.
 pub fn risks(
-    Report { facts, verdicts }: &Report,
+    Report { facts, verdicts, .. }: &Report,
     cluster: Option<&str>,
     unknowns: &[String],
     has_history: bool,
@@ -44,8 +45,11 @@ pub fn risks(
         let time = verdict.at().map(|at| format!(" ({})", words::relative(at, facts.at)));
         let headline = [kind.title, &time.unwrap_or_default(), &named(subject)].concat();
         let command = finding.command.as_ref().map(|command| format!("  {command}"));
-        let details =
-            [finding.meaning.clone(), format!("Next: {}", finding.action)].into_iter().chain(command);
+        let next = match &verdict.acknowledged {
+            Some(known) => vec![phrases::acknowledged(&known.ack, known.severity)],
+            None => [format!("Next: {}", finding.action)].into_iter().chain(command).collect(),
+        };
+        let details = [finding.meaning.clone()].into_iter().chain(next);
         entry(&mut text, verdict.severity().as_str(), &headline, details);
     }
     unknowns.iter().for_each(|unknown| entry(&mut text, "unknown", unknown, []));
@@ -53,12 +57,17 @@ pub fn risks(
         entry(&mut text, "notice", "No saved state was read", NO_HISTORY.map(String::from));
     }
     let counted = |verdict: &Verdict| match verdict.kind.exit {
+        _ if verdict.acknowledged.is_some() => None,
         Exit::Nothing => None,
         Exit::BySeverity if !verdict.finding.is_held || facts.cluster.is_some() => Some(verdict.severity()),
         Exit::BySeverity | Exit::AsUnknown => Some(verdict.severity().min(Severity::Unknown)),
     };
     let worst = verdicts.iter().filter_map(counted).max().max(unknowns.first().map(|_| Severity::Unknown));
     let _ = write!(text, "{} checked: {}.", count(facts.groups.len() as i64, "group"), status(worst));
+    let acknowledged = verdicts.iter().filter(|verdict| verdict.acknowledged.is_some()).count();
+    if acknowledged > 0 {
+        let _ = write!(text, " {} acknowledged.", count(acknowledged as i64, "verdict"));
+    }
     let _ = match verdicts
         .iter()
         .filter(|verdict| counted(verdict).is_none() && verdict.severity() > Severity::Notice)
@@ -80,7 +89,7 @@ pub fn risks(
 
 const NO_HISTORY: [&str; 2] = [
     "One look cannot know of a past expiry, skip or overtaking, nor of a rewind that __consumer_offsets no longer shows.",
-    "Next: Give it the daemon's --state.dir.",
+    "Next: Give it the daemon's --url or --state.dir.",
 ];
 
 fn named(subject: &Subject) -> String {

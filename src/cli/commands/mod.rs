@@ -1,5 +1,7 @@
 //! The arguments of the commands that take one look and exit.
 
+pub mod ack;
+pub mod answer;
 pub mod check;
 pub mod downtime;
 pub mod offsets;

@@ -5,6 +5,7 @@ use crate::domain::configs::{BrokerConfig, Configs, TopicConfig};
 use crate::domain::incident::Event;
 use crate::domain::ledger::{ClassicRecord, CommitRecord, Ledger, TailCursor};
 use crate::domain::names::{OFFSETS_TOPIC, TopicPartition};
+use crate::domain::note::Note;
 use crate::domain::shard::Shard;
 use crate::domain::snapshot::{
     Broker, Commit, Commits, Cycle, Generation, Group, Membership, Partition, Protocol, Snapshot, Topic,
@@ -51,6 +52,8 @@ pub struct World {
     pub epoch_ends: Vec<i64>,
     pub events: Vec<Event>,
     pub lookups: usize,
+    /// For the next cycle.
+    pub notes: Vec<Note>,
 }
 
 fn topic(partitions: usize) -> Topic {
@@ -117,6 +120,7 @@ impl World {
             epoch_ends: Vec::new(),
             events: Vec::new(),
             lookups: 0,
+            notes: Vec::new(),
         }
     }
 
@@ -262,6 +266,10 @@ impl Cluster for World {
         let sources =
             [(Source::Metadata, if self.reachable { Ok(()) } else { Err("no answer".into()) })].into();
         Snapshot { kafka, configs: Arc::new(self.configs.clone()), sources, ..Snapshot::default() }
+    }
+
+    async fn notes(&mut self) -> Vec<Note> {
+        std::mem::take(&mut self.notes)
     }
 
     fn now(&self) -> Timestamp {

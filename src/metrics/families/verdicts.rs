@@ -25,6 +25,17 @@ pub const FAMILIES: &[Family] = &[
     .lasting()
     .overriding_labels(),
     Family::gauge(
+        "kafka_risk_acknowledged",
+        SUBJECT,
+        "1 for each verdict that somebody has acknowledged. It is a notice meanwhile.",
+        |view, out| {
+            for verdict in exported(view).filter(|verdict| verdict.acknowledged.is_some()) {
+                put(out, verdict, &[]);
+            }
+        },
+    )
+    .overriding_labels(),
+    Family::gauge(
         "kafka_risk_since_timestamp_seconds",
         SUBJECT,
         "Since when a critical verdict or a warning has held, or when its harm was done.",

@@ -42,7 +42,29 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
     let command =
         case.offsets_command(&format!(" --topic={} --before-incident", quoted(&case.position.topic)));
     let finding = Finding::new(severity, meaning, remedy(case)).with_command(command);
-    Some(Finding { struck_at: open().map(|incident| incident.at).min(), ..finding })
+    Some(Finding {
+        struck_at: open().map(|incident| incident.at).min(),
+        last_struck_at: open().map(|incident| incident.at).max(),
+        extent: open().map(extent).fold(0, i64::saturating_add),
+        may_be_meant: may_be_meant(case),
+        ..finding
+    })
+}
+
+/// Retention goes on deleting under a group that it has overtaken, and that is no news.
+fn extent(incident: &Incident) -> i64 {
+    let offsets = if incident.kind == Overtaken { 0 } else { incident.offsets() };
+    offsets.saturating_add(incident.losses.len() as i64)
+}
+
+/// Whether the commits have only jumped, and no expiry made them.
+fn may_be_meant(case: &Case<'_>) -> bool {
+    let open = || case.position.open_incidents();
+    let is_cause = |incident: &Incident| {
+        incident.kind == Expired && open().any(|open| incident.closed_at >= Some(open.at))
+    };
+    open().all(|incident| matches!(incident.kind, Rewound | Skipped))
+        && !case.position.incidents.iter().any(is_cause)
 }
 
 pub fn severity(case: &Case<'_>) -> Option<Severity> {
@@ -56,14 +78,10 @@ pub fn severity(case: &Case<'_>) -> Option<Severity> {
 
 fn remedy(case: &Case<'_>) -> String {
     let all = |is_it: fn(&Incident) -> bool| case.position.open_incidents().all(is_it);
-    let has_other_cause = case.position.incidents.iter().any(|incident| {
-        incident.kind == Expired
-            && case.position.open_incidents().any(|open| incident.closed_at >= Some(open.at))
-    });
     let first = if all(|incident| incident.kind == Overtaken) {
         "Those records are gone. Raise the topic's retention, since more may follow. "
-    } else if all(|incident| matches!(incident.kind, Rewound | Skipped)) && !has_other_cause {
-        "If somebody moved the offsets on purpose, leave them as they are and silence the alert. If not: "
+    } else if may_be_meant(case) {
+        &format!("If somebody moved the offsets on purpose, leave them as they are, and say so with {}. If not: ", case.ack_command())
     } else if all(|incident| incident.kind == BeyondEnd && !incident.has_proven_cut()) {
         "Find out what wrote the commit. If a mirror did, let it copy the records first. If not: "
     } else {

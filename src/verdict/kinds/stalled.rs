@@ -21,7 +21,7 @@ pub const KIND: Kind = Kind {
 const ACTION: &str = "Read the log of the member that owns the partition: look for a record that fails again and again, a blocked call or endless rebalances.";
 
 fn judge(case: &Case<'_>) -> Option<Finding> {
-    if incident::severity(case) == Some(Severity::Critical) {
+    if incident::severity(case) == Some(Severity::Critical) && !case.is_acknowledged(&incident::KIND) {
         return None;
     }
     let (position, window) = (case.position, case.policy().stall_after);

@@ -91,7 +91,7 @@ pub fn verdict(cluster: Cluster<'_>, verdict: &Verdict) -> Markup {
             div.when {
                 strong title=(kind.when) { (kind.title) }
                 @if let Some(at) = verdict.at() { (time(at)) }
-                (badge(severity, severity))
+                (badge(severity, if verdict.acknowledged.is_some() { "acknowledged" } else { severity }))
             }
             div {
                 @match subject {
@@ -103,6 +103,9 @@ pub fn verdict(cluster: Cluster<'_>, verdict: &Verdict) -> Markup {
                     Subject::Cluster => @if cluster.name.is_some() { h3 { (cluster_name(cluster)) } },
                 }
                 p { (finding.meaning) }
+                @if let Some(known) = &verdict.acknowledged {
+                    p.acknowledged { bdi { (phrases::acknowledged(&known.ack, known.severity)) } }
+                }
                 p.action { (finding.action) @if let Some(command) = &finding.command { " " code { (command) } } }
             }
         }

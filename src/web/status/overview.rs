@@ -9,6 +9,7 @@ use maud::{Markup, html};
 use super::layout::{self, badge, cluster_name, group_name, time};
 use super::view::{Cluster, Parameters, View, link, page_of};
 use crate::assess::facts::{GroupFacts, PartitionFacts};
+use crate::domain::ack::Ack;
 use crate::domain::expiry::Basis;
 use crate::domain::hazard::Hazard;
 use crate::domain::progress::Progress;
@@ -45,6 +46,9 @@ pub fn render(view: &View<'_>) -> Html<String> {
         (list(view, "risks", "At risk", &verdicts, Some(if is_seeing { "Nothing is at risk." } else { "Nothing is known to be at risk." }), |rows| html! {
             @for (cluster, verdict) in rows { (layout::verdict(*cluster, verdict)) }
         }))
+        (list(view, "acks", "Acknowledged", &view.acks(), None, |rows| table(&["Group", "Topic", "Covers", "Reason", "By", "Ends", "Id"], html! {
+            @for (cluster, ack) in rows { (ack_row(*cluster, ack)) }
+        })))
         (list(view, "incidents", "Incidents", &incidents, None, |rows| table(&["Group", "Topic", "Kind", "What happened", "When", "Status"], html! {
             @for (cluster, (group, position, incident)) in rows {
                 tr { td { (group_name(*cluster, &group.key)) } td.name { bdi { (&*position.topic) } } (layout::incident_cells(incident)) }
@@ -156,6 +160,21 @@ fn group_row(cluster: Cluster<'_>, group: &GroupFacts) -> Markup {
             (cell(time_lag.map(|lag| lag.map(words::span))))
             td.number { @if let Some(at) = read().filter_map(|position| position.expiry().at).min() { (time(at)) } @else if read().any(|position| position.expiry().basis == Basis::Unknown) { span.faint { "unknown" } } @else { span.faint { "–" } } }
             (cell(downtime.map(|time| time.map(words::span))))
+        }
+    }
+}
+
+fn ack_row(cluster: Cluster<'_>, Ack { id, reason, by, until, subject, cover, .. }: &Ack) -> Markup {
+    let detail = subject.check().map(Spelled::as_str).or(subject.source().map(Spelled::as_str));
+    html! {
+        tr {
+            td { @if let Some(key) = subject.group() { (group_name(cluster, key)) } @else { (cluster_name(cluster)) } }
+            td.name { @if let Some(topic) = subject.topic() { bdi { (&**topic) } } }
+            td { (badge("plain", cover.as_str())) @for word in cover.kind().map(|kind| &**kind).into_iter().chain(detail) { " " (word) } }
+            td { bdi { (&**reason) } }
+            td { bdi { (by.as_deref().unwrap_or_default()) } }
+            td { @if let Some(at) = until { (time(*at)) } @else { "when it runs again" } }
+            td { code { (&**id) } }
         }
     }
 }

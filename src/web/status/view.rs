@@ -7,6 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
+use crate::domain::ack::Ack;
 use crate::domain::hazard::Hazard;
 use crate::domain::incident::{Incident, LogIncident};
 use crate::domain::names::{GroupKey, Storage, TopicPartition};
@@ -34,6 +35,7 @@ pub struct Cluster<'a> {
     pub name: Option<&'a str>,
     pub facts: &'a Facts,
     pub verdicts: &'a [Verdict],
+    pub acks: &'a [Ack],
     pub stale: bool,
 }
 
@@ -52,6 +54,7 @@ impl<'a> View<'a> {
             name: one.cluster.as_deref(),
             facts: &one.report.facts,
             verdicts: &one.report.verdicts,
+            acks: &one.report.acks,
             stale: one.is_stale(Instant::now()),
         };
         let clusters =
@@ -75,6 +78,14 @@ impl<'a> View<'a> {
         let mut verdicts = self.gather(|cluster| cluster.verdicts.iter().filter(is_found));
         verdicts.sort_by_key(|(cluster, verdict)| verdict.rank(cluster.facts.at));
         verdicts
+    }
+
+    pub fn acks(&self) -> Vec<(Cluster<'a>, &'a Ack)> {
+        let is_found = |Ack { subject, .. }: &&Ack| {
+            let group = subject.group().map(|key| &*key.name);
+            self.matches(group.into_iter().chain(subject.topic().map(|topic| &**topic)))
+        };
+        self.gather(|cluster| cluster.acks.iter().filter(is_found))
     }
 
     pub fn groups(&self) -> Vec<(Cluster<'a>, &'a GroupFacts)> {
