@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::task::block_in_place;
 
-use super::health::{log_event, log_note};
+use super::health::log_event;
 use crate::domain::incident::Event;
 use crate::domain::ledger::Ledger;
 use crate::domain::note::Note;
@@ -110,7 +110,6 @@ impl Cluster for Live {
         };
         let unsaved: Vec<Note> = posted.into_iter().filter(|note| !notes.contains(note)).collect();
         notes.extend(unsaved);
-        notes.iter().for_each(log_note);
         notes
     }
 

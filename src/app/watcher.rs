@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use futures_util::future::OptionFuture;
 
-use super::health::{HealthLog, log_ending};
+use super::health::{HealthLog, log_ending, log_note};
 use super::live::Live;
 use crate::engine::{Engine, OtherCluster};
 use crate::history::recorder::Recorder;
@@ -101,8 +101,10 @@ impl Watcher {
         (report.facts.tail_lag, report.facts.clock_skew) = (self.live.tail_lag, self.live.clock.skew());
         self.health.update(&report.facts);
         if let Some(history) = &mut self.history {
+            history.record_notes(&report.notes, &report.ended_acks, report.facts.at);
             history.record(&self.engine.store, report.facts.at, report.facts.cluster.is_some());
         }
+        report.notes.iter().for_each(log_note);
         report.ended_acks.iter().for_each(log_ending);
         Ok(report)
     }

@@ -72,8 +72,7 @@ impl Engine {
         }
         // After the poll, so that whatever it saw of a write of ours has been told.
         let notes = cluster.notes().await;
-        let has_notes = !notes.is_empty();
-        notes.into_iter().for_each(|note| self.store.take_up(note, now));
+        notes.iter().for_each(|note| self.store.take_up(note.clone(), now));
         let closed = |store: &Store| store.incidents().filter(|incident| !incident.is_open()).count();
         let closed_before = closed(&self.store);
         let events = cluster.with_ledger(|mut ledger| {
@@ -95,10 +94,10 @@ impl Engine {
         }
         let is_news = events.iter().any(|event| !matches!(event, Event::Vanished(..)))
             || closed(&self.store) > closed_before
-            || has_notes;
+            || !notes.is_empty();
         let saving = cluster.keep(&self.store, &events, is_news).await;
         snapshot.sources.extend(saving.map(|health| (Source::State, health)));
-        Ok(cluster.compute(|| self.report(&snapshot, now)))
+        Ok(Report { notes, ..cluster.compute(|| self.report(&snapshot, now)) })
     }
 
     fn report(&mut self, snapshot: &Snapshot, now: Timestamp) -> Report {

@@ -95,6 +95,8 @@ pub enum Event {
     IncidentSpread(Incident),
     IncidentClosed(Incident),
     Wrote { action: String, id: String, partitions: Vec<Step> },
+    Acknowledged { id: String, cover: String, kind: Option<String>, reason: String, by: Option<String> },
+    AckEnded { id: String, because: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

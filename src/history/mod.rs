@@ -16,3 +16,4 @@ pub mod segment;
 mod tests;
 mod thin;
 pub mod timeline;
+mod told;

@@ -14,6 +14,9 @@ use super::archive::Archive;
 use super::capture::{self, Sample};
 use super::chronicle::{Chronicle, News};
 use super::error::HistoryError;
+use super::told;
+use crate::domain::ack::{Ack, Ending};
+use crate::domain::note::Note;
 use crate::domain::units::{Span, Timestamp};
 use crate::settings::cluster::ClusterSettings;
 use crate::store::Store;
@@ -106,6 +109,17 @@ impl Recorder {
         (waiting.now, waiting.sample) = (now, sample.or(waiting.sample.take()));
         waiting.add(news);
         let _ = self.bell.try_send(());
+    }
+
+    /// Adds the notes that a cycle took up, and the acknowledgements that it ended.
+    pub fn record_notes(&mut self, notes: &[Note], ended: &[(Ack, Ending)], now: Timestamp) {
+        let news = News { entries: told::entries(notes, ended, now), ..News::default() };
+        if !news.is_empty() {
+            let mut waiting = lock(&self.waiting);
+            waiting.now = now;
+            waiting.add(news);
+            let _ = self.bell.try_send(());
+        }
     }
 
     /// Lets the thread write what is waiting and close its file.

@@ -12,7 +12,7 @@ use super::segment::{self, Reader};
 use crate::domain::names::{GroupName, Storage, TopicName};
 use crate::domain::selection::Selection;
 use crate::domain::units::Timestamp;
-use crate::words::{count, from_seconds, quoted, seconds, some_of, utc};
+use crate::words::{count, from_seconds, printable, quoted, seconds, some_of, utc};
 
 pub const MAX_LINES: usize = 10_000;
 
@@ -138,6 +138,12 @@ fn text(event: &Event) -> String {
         Event::IncidentOpened(one) => incident("opened", one),
         Event::IncidentSpread(one) => incident("spread", one),
         Event::IncidentClosed(one) => incident("closed", one),
+        Event::Acknowledged { id, cover, kind, reason, by } => {
+            let kind = kind.as_ref().map(|kind| format!(" {kind}")).unwrap_or_default();
+            let by = by.as_ref().map(|by| format!(", by {by}")).unwrap_or_default();
+            printable(&format!("Acknowledgement {id}: {cover}{kind}{by}: {reason}"))
+        }
+        Event::AckEnded { id, because } => printable(&format!("Acknowledgement {id} ended: {because}")),
         Event::Wrote { action, id, partitions } => {
             format!("Write {}: {action}; {}", quoted(id), steps(partitions))
         }

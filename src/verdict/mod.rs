@@ -49,7 +49,8 @@ pub fn judge(mut facts: Facts, settings: &Settings, latches: &mut Latches, acks:
         latches.extend((!after.is_empty()).then(|| (kind.name.into(), after)));
     }
     verdicts.sort_by_key(|verdict| verdict.rank(facts.at));
-    let mut report = Report { facts, verdicts, acks: acks.values().cloned().collect(), ended_acks };
+    let mut report =
+        Report { facts, verdicts, acks: acks.values().cloned().collect(), ended_acks, notes: Vec::new() };
     cap::apply(&mut report);
     report
 }

@@ -23,7 +23,7 @@ pub fn narrow(Report { facts, verdicts, acks, .. }: &Report, selection: &Selecti
         .then(|| verdict.clone()),
     };
     let verdicts = verdicts.iter().filter_map(narrowed).collect();
-    Report { facts, verdicts, acks: acks.clone(), ended_acks: Vec::new() }
+    Report { facts, verdicts, acks: acks.clone(), ..Report::default() }
 }
 
 fn narrow_facts(all: &Facts, selection: &Selection) -> Facts {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::kind::Kind;
 use crate::assess::facts::Facts;
 use crate::domain::ack::{Ack, Ending};
+use crate::domain::note::Note;
 use crate::domain::subject::{Severity, Subject};
 use crate::domain::units::Timestamp;
 use crate::verdict::finding::Finding;
@@ -23,6 +24,8 @@ pub struct Report {
     pub acks: Vec<Ack>,
     /// Those that this cycle has ended.
     pub ended_acks: Vec<(Ack, Ending)>,
+    /// What this cycle was told.
+    pub notes: Vec<Note>,
 }
 
 /// Something that a person should know.
