@@ -8,7 +8,7 @@ use futures_util::future::OptionFuture;
 use super::health::{HealthLog, log_ending, log_note};
 use super::live::Live;
 use crate::engine::{Engine, OtherCluster};
-use crate::history::recorder::Recorder;
+use crate::history::recorder::{Cycle, Recorder};
 use crate::history::segment;
 use crate::metrics::ClusterMetrics;
 use crate::poll::Clock;
@@ -102,7 +102,9 @@ impl Watcher {
         self.health.update(&report.facts);
         if let Some(history) = &mut self.history {
             history.record_notes(&report.notes, &report.ended_acks, report.facts.at);
-            history.record(&self.engine.store, report.facts.at, report.facts.cluster.is_some());
+            let cycle =
+                Cycle { assessed_at: report.facts.at, has_reached_kafka: report.facts.cluster.is_some() };
+            history.record(&self.engine.store, cycle, self.live.clock.now());
         }
         report.notes.iter().for_each(log_note);
         report.ended_acks.iter().for_each(log_ending);

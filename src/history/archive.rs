@@ -21,10 +21,13 @@ use crate::domain::units::{Span, Timestamp};
 const SAMPLES_PER_BASE: i64 = 30;
 /// The file that is being written cannot be thinned, so it may take only this part of the limit.
 const FILES_IN_LIMIT: u64 = 4;
+/// The history leaves this much of its disk to the saved state, which holds the incidents.
+const RESERVE: u64 = 32 << 20;
 
 pub struct Archive {
     directory: PathBuf,
     max_bytes: u64,
+    pub reserve: u64,
     open: Option<(Segment, Writable)>,
     /// It is damaged, or of a later format. It stays for what can still be read from it.
     abandoned: Option<Segment>,
@@ -34,7 +37,7 @@ pub struct Archive {
 
 impl Archive {
     pub fn new(directory: PathBuf, max_bytes: u64) -> Self {
-        Self { directory, max_bytes, open: None, abandoned: None, is_aged: false }
+        Self { directory, max_bytes, reserve: RESERVE, open: None, abandoned: None, is_aged: false }
     }
 
     /// Writes all of it or nothing.
@@ -44,6 +47,7 @@ impl Archive {
         sample: Option<&Sample>,
         news: &News,
     ) -> Result<(), HistoryError> {
+        self.make_sure_of_room().map_err(|fault| fault.at(&self.directory))?;
         match self.write_once(now, sample, news) {
             Err(HistoryError::File { path, fault }) if fault.is_lasting() => {
                 tracing::warn!(file = ?path, problem = %fault, "the history goes on in a new file");
@@ -51,6 +55,14 @@ impl Archive {
             }
             outcome => outcome,
         }
+    }
+
+    fn make_sure_of_room(&self) -> Result<(), Fault> {
+        fs::create_dir_all(&self.directory)?;
+        let disk = rustix::fs::statvfs(&self.directory).map_err(std::io::Error::from)?;
+        // Some network file systems tell no size at all.
+        let is_short = disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < self.reserve;
+        if is_short { Err(Fault::NoRoom(self.reserve >> 20)) } else { Ok(()) }
     }
 
     fn write_once(
@@ -90,7 +102,6 @@ impl Archive {
     }
 
     fn choose(&self, now: Timestamp) -> Result<Segment, HistoryError> {
-        fs::create_dir_all(&self.directory).map_err(|error| Fault::Io(error).at(&self.directory))?;
         Ok(match segment::list(&self.directory)?.into_iter().rfind(|segment| segment.is_for(now)) {
             Some(last) if self.has_room(&last, now) => last,
             Some(last) => Segment::new(&self.directory, now.max(last.start + Span(1))),
@@ -106,11 +117,9 @@ impl Archive {
     /// Thins and removes what is old, and what is over the limit.
     pub fn tidy(&mut self, now: Timestamp) -> Result<Tidied, HistoryError> {
         let open = self.open.as_ref().map(|(segment, _)| segment);
-        if !self.is_aged {
-            thin::by_age(&self.directory, now)?;
-            self.is_aged = true;
-        }
-        thin::to_size(&self.directory, open, self.max_bytes, now)
+        let aged = if self.is_aged { Ok(()) } else { thin::by_age(&self.directory, now) };
+        self.is_aged = aged.is_ok();
+        aged.and(thin::to_size(&self.directory, open, self.max_bytes, now))
     }
 }
 

@@ -35,6 +35,10 @@ pub enum Fault {
     Io(#[from] io::Error),
     #[error(transparent)]
     Database(rusqlite::Error),
+    #[error(
+        "the disk's last {0} MiB are left to the saved state; free some space, or lower history.max-size"
+    )]
+    NoRoom(u64),
     #[error("it is damaged: {0}")]
     Damaged(String),
     #[error("it has format {0}, but this release reads up to format {VERSION}")]

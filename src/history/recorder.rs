@@ -34,6 +34,11 @@ pub struct HistoryMetrics {
     pub errors: IntCounter,
 }
 
+pub struct Cycle {
+    pub assessed_at: Timestamp,
+    pub has_reached_kafka: bool,
+}
+
 pub struct Recorder {
     chronicle: Chronicle,
     interval: Span,
@@ -94,16 +99,19 @@ impl Recorder {
         Ok(Self { chronicle: Chronicle::after(store), interval, sampled: None, waiting, bell, ended })
     }
 
-    /// Takes in the cycle of `now`.
-    pub fn record(&mut self, store: &Store, now: Timestamp, has_reached_kafka: bool) {
-        let news = self.chronicle.news(store, now);
+    /// Takes in a cycle that has ended. Its sample bears the time `now`, since ZooKeeper may have been
+    /// read after the time of the assessment, and a sample must hold nothing later than its own.
+    pub fn record(&mut self, store: &Store, cycle: Cycle, now: Timestamp) {
+        let Cycle { assessed_at, has_reached_kafka } = cycle;
+        let news = self.chronicle.news(store, assessed_at);
         let period = Some(now.0 / self.interval.0.max(1));
         let is_due = period != self.sampled
-            && (has_reached_kafka || store.groups.values().any(|group| group.assessed_at == Some(now)));
+            && (has_reached_kafka
+                || store.groups.values().any(|group| group.assessed_at == Some(assessed_at)));
         if !is_due && news.is_empty() {
             return;
         }
-        let sample = is_due.then(|| capture::sample(store, now));
+        let sample = is_due.then(|| Sample { at: now, ..capture::sample(store, assessed_at) });
         self.sampled = if is_due { period } else { self.sampled };
         let mut waiting = lock(&self.waiting);
         (waiting.now, waiting.sample) = (now, sample.or(waiting.sample.take()));

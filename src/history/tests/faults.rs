@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::{Rig, offsets, story};
 use crate::domain::selection::Selection;
 use crate::domain::units::{Span, Timestamp};
-use crate::history::recorder::{HistoryMetrics, Recorder};
+use crate::history::recorder::{Cycle, HistoryMetrics, Recorder};
 use crate::history::segment::{self, Segment};
 use crate::metrics::ClusterMetrics;
 use crate::testing::load;
@@ -30,7 +30,7 @@ fn recorder(rig: &Rig, directory: &str) -> (Recorder, HistoryMetrics) {
 fn record(rig: &mut Rig, recorder: &mut Recorder, offset: i64) -> Timestamp {
     rig.world.commit(0, offset);
     let now = rig.world.poll().at;
-    recorder.record(&rig.world.store, now, true);
+    recorder.record(&rig.world.store, Cycle { assessed_at: now, has_reached_kafka: true }, now);
     now
 }
 
@@ -62,6 +62,16 @@ fn a_full_disk_costs_the_samples_of_that_time() {
 
     let again = rig.commit(1050);
     assert_eq!((offsets(&rig.at(again)), segment::list(rig.path()).unwrap().len()), (vec![1050], 1));
+}
+
+#[test]
+fn the_last_of_the_disk_is_left_to_the_state() {
+    let mut rig = Rig::new();
+    rig.commit(1);
+    rig.archive.reserve = u64::MAX;
+    rig.world.commit(0, 2);
+    assert!(rig.try_poll().unwrap_err().to_string().contains("are left to the saved state"));
+    assert_eq!(offsets(&rig.at(rig.world.now)), [1]);
 }
 
 #[test]
