@@ -8,7 +8,6 @@ use futures_util::future::join_all;
 
 use super::glance::{self, Depth, Glance};
 use super::past::{self, narrowed};
-use super::recall;
 use super::remote::{Remote, RemoteError};
 use crate::assess::recall::latest;
 use crate::cli::commands::answer::{self, Answer, Seen, blind_spots, missing_names};
@@ -39,11 +38,6 @@ pub enum CommandError {
 }
 
 pub fn run(look: &Look, config: &Config) -> ExitCode {
-    if let Purpose::Offsets { moment, format } = look.purpose
-        && (moment.is_some() || config.daemon.is_some())
-    {
-        return recall::offsets(config, &look.selection(), moment, format);
-    }
     let command = if matches!(look.purpose, Purpose::Check { .. }) { "check" } else { "offsets" };
     let outcome =
         Remote::of(config).map_err(CommandError::from).and_then(|remote| match (remote, &look.purpose) {

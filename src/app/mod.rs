@@ -24,6 +24,7 @@ use std::process::ExitCode;
 use clap::ArgMatches;
 
 use self::error::StartError;
+use crate::cli::commands::Purpose;
 use crate::cli::{self, Command};
 
 pub fn run() -> ExitCode {
@@ -70,7 +71,12 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
         }
         Command::Doctor { cluster } => doctor::run(&config, cluster.as_deref())?,
         Command::Ack(command) => ack::run(command, &config),
-        Command::Look(look) => commands::run(&look, &config),
+        Command::Look(look) => match look.purpose {
+            Purpose::Offsets { moment, format } if moment.is_some() || config.daemon.is_some() => {
+                recall::offsets(&config, &look.selection(), moment, format)
+            }
+            _ => commands::run(&look, &config),
+        },
         Command::Timeline(request) => recall::timeline(&config, &request),
         Command::Serve => {
             logging::start(config.log);

@@ -1,8 +1,8 @@
 //! Runs the commands that look back or ask a daemon: `timeline`, and `offsets` but for today's.
 
-use std::io::Write;
 use std::process::ExitCode;
 
+use super::commands::{CommandError, block_on, only, print};
 use super::past::{self, PastError};
 use super::remote::{Remote, RemoteError};
 use crate::assess::recall::shard_warning;
@@ -13,25 +13,18 @@ use crate::domain::past::Moment;
 use crate::domain::selection::Selection;
 use crate::history::timeline::{MAX_LINES, Timeline};
 use crate::history::{self, segment};
-use crate::settings::cluster::ClusterSettings;
 use crate::words::{number, printable, quoted, seconds};
 
 #[derive(Debug, thiserror::Error)]
 enum RecallError {
-    #[error("--cluster: the settings name no cluster; leave it out, or set cluster.name")]
-    NoClusterNamed,
-    #[error("--cluster: there is no such cluster; there are {0}")]
-    NoSuchCluster(String),
-    #[error("choose a cluster with --cluster; there are {0}")]
-    SeveralClusters(String),
+    #[error(transparent)]
+    Command(#[from] CommandError),
     #[error(transparent)]
     Past(#[from] PastError),
     #[error(transparent)]
     Remote(#[from] RemoteError),
     #[error(transparent)]
     Json(#[from] serde_json::Error),
-    #[error(transparent)]
-    Runtime(#[from] std::io::Error),
 }
 
 /// `moment` may be left out only if there is a daemon to ask.
@@ -61,11 +54,8 @@ fn list_offsets(
             (answer.into(), chroot)
         }
         (None, Some(moment)) => {
-            let cluster = cluster(config, selection)?;
-            let runtime =
-                tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-            let past = runtime.block_on(past::look(cluster, None, selection, moment));
-            runtime.shutdown_background();
+            let cluster = only(config, selection.cluster.as_deref())?;
+            let past = block_on(async { Ok(past::look(cluster, None, selection, moment).await) })?;
             (past?, cluster.zookeeper.as_ref().map(|zookeeper| zookeeper.chroot.clone()).unwrap_or_default())
         }
         (None, None) => return Err(PastError::NoSource.into()),
@@ -87,7 +77,7 @@ fn list_timeline(config: &Config, request: &timeline::Request) -> Result<Listing
             remote.get("timeline", &[past::query(selection), vec![("since", &since)]].concat())?
         }
         None => {
-            let cluster = cluster(config, selection)?;
+            let cluster = only(config, selection.cluster.as_deref())?;
             let directory = segment::directory(cluster).ok_or(PastError::NoSource)?;
             let mut found =
                 history::timeline::read(&directory, selection, since, MAX_LINES).map_err(PastError::from)?;
@@ -112,26 +102,10 @@ fn list_timeline(config: &Config, request: &timeline::Request) -> Result<Listing
     Ok(listing)
 }
 
-fn cluster<'a>(config: &'a Config, selection: &Selection) -> Result<&'a ClusterSettings, RecallError> {
-    let all = || config.clusters.iter();
-    let chosen: Vec<_> =
-        all().filter(|one| selection.cluster.is_none() || one.name == selection.cluster).collect();
-    let names: Vec<_> = all().filter_map(|one| one.name.as_deref().map(quoted)).collect();
-    match chosen[..] {
-        [cluster] => Ok(cluster),
-        [] if names.is_empty() => Err(RecallError::NoClusterNamed),
-        [] => Err(RecallError::NoSuchCluster(names.join(", "))),
-        _ => Err(RecallError::SeveralClusters(names.join(", "))),
-    }
-}
-
 fn report(outcome: Result<Listing, RecallError>) -> ExitCode {
     let mut listing =
         outcome.unwrap_or_else(|error| Listing { errors: vec![error.to_string()], ..Listing::default() });
-    let mut output = std::io::stdout().lock();
-    let written = output.write_all(listing.text.as_bytes()).and_then(|()| output.flush());
-    let failure = written.err().filter(|error| error.kind() != std::io::ErrorKind::BrokenPipe);
-    listing.errors.extend(failure.map(|error| format!("cannot write the output: {error}")));
+    listing.errors.extend(print(&listing.text).err().map(|error| error.to_string()));
     listing.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     listing.errors.iter().for_each(|error| eprintln!("error: {error}"));
     ExitCode::from(u8::from(!listing.errors.is_empty()))

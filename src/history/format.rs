@@ -86,17 +86,41 @@ pub enum Mishap {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
-    Seen { members: Option<usize> },
-    Members { from: usize, to: usize },
+    Seen {
+        members: Option<usize>,
+    },
+    Members {
+        from: usize,
+        to: usize,
+    },
     Gone,
-    Verdict { kind: String, severity: String },
-    VerdictEnded { kind: String },
+    Verdict {
+        kind: String,
+        severity: String,
+    },
+    VerdictEnded {
+        kind: String,
+    },
     IncidentOpened(Incident),
     IncidentSpread(Incident),
     IncidentClosed(Incident),
-    Wrote { action: String, id: String, partitions: Vec<Step> },
-    Acknowledged { id: String, cover: String, kind: Option<String>, reason: String, by: Option<String> },
-    AckEnded { id: String, because: String },
+    Wrote {
+        action: String,
+        id: String,
+        partitions: Vec<Step>,
+    },
+    Acknowledged {
+        id: String,
+        cover: String,
+        kind: Option<String>,
+        reason: String,
+        by: Option<String>,
+        until: Option<String>,
+    },
+    AckEnded {
+        id: String,
+        because: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -138,10 +138,11 @@ fn text(event: &Event) -> String {
         Event::IncidentOpened(one) => incident("opened", one),
         Event::IncidentSpread(one) => incident("spread", one),
         Event::IncidentClosed(one) => incident("closed", one),
-        Event::Acknowledged { id, cover, kind, reason, by } => {
+        Event::Acknowledged { id, cover, kind, reason, by, until } => {
+            let until = until.as_ref().map(|until| format!(", until {until}")).unwrap_or_default();
             let kind = kind.as_ref().map(|kind| format!(" {kind}")).unwrap_or_default();
             let by = by.as_ref().map(|by| format!(", by {by}")).unwrap_or_default();
-            printable(&format!("Acknowledgement {id}: {cover}{kind}{by}: {reason}"))
+            printable(&format!("Acknowledgement {id}: {cover}{kind}{until}{by}: {reason}"))
         }
         Event::AckEnded { id, because } => printable(&format!("Acknowledgement {id} ended: {because}")),
         Event::Wrote { action, id, partitions } => {

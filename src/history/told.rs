@@ -10,6 +10,7 @@ use crate::domain::note::Note;
 use crate::domain::spelled::Spelled;
 use crate::domain::units::Timestamp;
 use crate::domain::writes::{Change, OwnWrite};
+use crate::words::utc;
 
 pub fn entries(notes: &[Note], ended: &[(Ack, Ending)], now: Timestamp) -> Vec<Entry> {
     let mut entries = Vec::new();
@@ -33,6 +34,7 @@ fn given(ack: &Ack) -> Option<Entry> {
         kind: ack.cover.kind().map(ToString::to_string),
         reason: ack.reason.to_string(),
         by: ack.by.as_deref().map(Into::into),
+        until: ack.until.map(utc),
     };
     entry(ack, ack.given_at, event)
 }

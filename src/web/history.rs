@@ -1,5 +1,6 @@
 //! The routes under `/api/v1` that look back: `offsets`, `timeline` and `history`.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -15,7 +16,8 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::past::Offsets;
-use super::published::Published;
+use super::published::{ClusterFeed, Published};
+use super::refusal::Refusal;
 use crate::assess::recall;
 use crate::config::{parse, when};
 use crate::domain::names::{GroupKey, Storage};
@@ -35,40 +37,19 @@ const PAGE_PATIENCE: Duration = Duration::from_secs(1);
 /// Bounds the threads and the memory that any number of clients can take.
 static READERS: Semaphore = Semaphore::const_new(2);
 
-#[derive(Debug, thiserror::Error)]
-enum Refusal {
-    #[error("{0}: {1}")]
-    Parameter(String, String),
-    #[error("choose a cluster; there are {0}")]
-    SeveralClusters(String),
-    #[error("there is no such cluster")]
-    NoSuchCluster,
-    #[error("it keeps no history; start it with --state.dir")]
-    NoHistory,
-    #[error("the history has no sample yet")]
-    NoSample,
-    #[error(transparent)]
-    History(HistoryError),
-    #[error("the history could not be read")]
-    Panic,
-}
-
 impl From<HistoryError> for Refusal {
     fn from(error: HistoryError) -> Self {
-        if let HistoryError::Empty(_) = error { Self::NoSample } else { Self::History(error) }
+        match error {
+            HistoryError::Empty(_) => Self::new(StatusCode::NOT_FOUND, "the history has no sample yet"),
+            HistoryError::Future { .. } => Self::new(StatusCode::BAD_REQUEST, error),
+            HistoryError::File { .. } => Self::new(StatusCode::INTERNAL_SERVER_ERROR, error),
+            _ => Self::new(StatusCode::NOT_FOUND, error),
+        }
     }
 }
 
-impl Refusal {
-    fn status(&self) -> StatusCode {
-        match self {
-            Self::Parameter(..) | Self::SeveralClusters(_) | Self::History(HistoryError::Future { .. }) => {
-                StatusCode::BAD_REQUEST
-            }
-            Self::Panic | Self::History(HistoryError::File { .. }) => StatusCode::INTERNAL_SERVER_ERROR,
-            _ => StatusCode::NOT_FOUND,
-        }
-    }
+fn bad(parameter: &str, problem: impl Display) -> Refusal {
+    Refusal::new(StatusCode::BAD_REQUEST, format!("{}: {problem}", quoted(parameter)))
 }
 
 pub fn routes() -> Router<Arc<Published>> {
@@ -80,9 +61,7 @@ pub fn routes() -> Router<Arc<Published>> {
 
 /// A group's latest entries, for its page. That does without them if there is no history, or a slow disk.
 pub async fn recent(published: &Published, cluster: Option<&str>, group: &str) -> Option<Timeline> {
-    let feed =
-        published.clusters.borrow().iter().find(|feed| feed.settings.name.as_deref() == cluster)?.clone();
-    let directory = segment::directory(&feed.settings)?;
+    let directory = segment::directory(&published.feed(cluster).ok()?.settings)?;
     let selection = Selection { groups: vec![group.into()], ..Selection::default() };
     let reading = aside(move || timeline::read(&directory, &selection, Timestamp::default(), LINES_ON_PAGE));
     tokio::time::timeout(PAGE_PATIENCE, reading).await.ok()??.ok()
@@ -113,8 +92,9 @@ fn answer<T: Serialize + 'static>(
                     Query(parameters): Query<Vec<(String, String)>>| {
             let respond =
                 move || Ok(Json(build(&Request::new(&published, parameters, known)?)?).into_response());
-            let outcome = aside(respond).await.unwrap_or(Err(Refusal::Panic));
-            outcome.map_err(|refusal| (refusal.status(), Json(json!({ "error": refusal.to_string() }))))
+            let failed =
+                || Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the history could not be read"));
+            aside(respond).await.unwrap_or_else(failed)
         },
     )
 }
@@ -129,43 +109,26 @@ impl Request {
         if let Some((name, _)) =
             parameters.iter().find(|(name, _)| name != "cluster" && !known.contains(&&**name))
         {
-            return Err(Refusal::Parameter(
-                quoted(name),
-                format!("it is not one of cluster, {}", known.join(", ")),
-            ));
+            return Err(bad(name, format!("it is not one of cluster, {}", known.join(", "))));
         }
         let wanted = parameters.iter().find(|(name, value)| name == "cluster" && !value.is_empty());
-        let mut feeds = published.clusters.borrow().clone();
-        feeds.retain(|feed| wanted.is_none_or(|(_, name)| feed.settings.name.as_ref() == Some(name)));
-        match &feeds[..] {
-            [] => Err(Refusal::NoSuchCluster),
-            [feed] => Ok(Self {
-                parameters,
-                settings: Arc::clone(&feed.settings),
-                latest: Arc::clone(&feed.latest.borrow()),
-            }),
-            _ => {
-                let names: Vec<_> =
-                    feeds.iter().filter_map(|feed| feed.settings.name.as_deref().map(quoted)).collect();
-                Err(Refusal::SeveralClusters(names.join(", ")))
-            }
-        }
+        let ClusterFeed { settings, latest, .. } = published.feed(wanted.map(|(_, name)| name.as_str()))?;
+        Ok(Self { parameters, settings, latest: Arc::clone(&latest.borrow()) })
     }
 
     fn all(&self, name: &str) -> Vec<String> {
         self.parameters.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()).collect()
     }
 
-    fn one<T, E: ToString>(
+    fn one<T, E: Display>(
         &self,
         name: &str,
         parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<Option<T>, Refusal> {
-        let refuse = |problem: String| Refusal::Parameter(name.into(), problem);
         match &self.all(name)[..] {
             [] => Ok(None),
-            [value] => parse(value).map(Some).map_err(|error| refuse(error.to_string())),
-            _ => Err(refuse("give it once".into())),
+            [value] => parse(value).map(Some).map_err(|error| bad(name, error)),
+            _ => Err(bad(name, "give it once")),
         }
     }
 
@@ -183,7 +146,9 @@ impl Request {
     }
 
     fn directory(&self) -> Result<PathBuf, Refusal> {
-        segment::directory(&self.settings).ok_or(Refusal::NoHistory)
+        let missing =
+            || Refusal::new(StatusCode::NOT_FOUND, "it keeps no history; start it with --state.dir");
+        segment::directory(&self.settings).ok_or_else(missing)
     }
 
     fn now(&self) -> Timestamp {
@@ -195,7 +160,7 @@ fn offsets(request: &Request) -> Result<Offsets, Refusal> {
     let (selection, facts) = (request.selection()?, &request.latest.report.facts);
     let is_before_incident = request.one("before_incident", parse::switch)?.unwrap_or_default();
     let mut past = match (request.time("at")?, is_before_incident) {
-        (Some(_), true) => return Err(Refusal::Parameter("at".into(), "give it or before_incident".into())),
+        (Some(_), true) => return Err(bad("at", "give it or before_incident")),
         (Some(time), false) => {
             let present = Present { now: request.now(), cycle: facts.cluster.as_deref(), store: None };
             past::at(&request.directory()?, &selection, time, present)?
@@ -224,14 +189,12 @@ fn timeline(request: &Request) -> Result<Timeline, Refusal> {
 }
 
 fn history(request: &Request) -> Result<Value, Refusal> {
-    let name = request
-        .one("group", parse::text)?
-        .ok_or(Refusal::Parameter("group".into(), "it is required".into()))?;
+    let name = request.one("group", parse::text)?.ok_or(bad("group", "it is required"))?;
     let storage = request.one("storage", parse::choice)?.unwrap_or(Storage::Kafka);
     let until = request.time("until")?.unwrap_or_else(|| request.now());
     let since = request.time("since")?.unwrap_or(until - Span::hours(1));
     if since > until {
-        return Err(Refusal::Parameter("since".into(), "it is later than until".into()));
+        return Err(bad("since", "it is later than until"));
     }
     let partition = request.one("partition", parse::count)?.map(PartitionId::from_index);
     let group = GroupKey { name: name.as_str().into(), storage };

@@ -80,7 +80,7 @@ fn a_group_is_looked_up_at_a_time_through_kill_9_and_damage(cluster: &Cluster) {
         assert_output(with_unknown, 1, "", "group past-not has no such offsets");
     }
     assert_output(run("offsets", &[], &["--at", &good]), 1, "", "give its --url, or its --state.dir");
-    assert_output(run("timeline", &[&url], &["--cluster=other"]), 1, "", "there is no such cluster");
+    assert_output(run("timeline", &[&url], &["--cluster=other"]), 1, "", "its cluster has no name");
     assert_eq!(exporter.get("/api/v1/offsets?time=1").0, 400);
 
     cluster.commit(GROUP, "past", &[(0, 80)]);

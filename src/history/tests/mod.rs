@@ -11,7 +11,7 @@ use super::capture;
 use super::chronicle::Chronicle;
 use super::error::HistoryError;
 use super::past::{self, Present};
-use super::timeline;
+use super::{timeline, told};
 use crate::domain::past::Past;
 use crate::domain::selection::Selection;
 use crate::domain::units::Timestamp;
@@ -41,8 +41,10 @@ impl Rig {
     }
 
     fn try_poll(&mut self) -> Result<Timestamp, HistoryError> {
-        let now = self.world.poll().at;
-        let news = self.chronicle.news(&self.world.store, now);
+        let report = self.world.report();
+        let now = report.facts.at;
+        let mut news = self.chronicle.news(&self.world.store, now);
+        news.entries.splice(..0, told::entries(&report.notes, &report.ended_acks, now));
         self.archive.write(now, Some(&capture::sample(&self.world.store, now)), &news).map(|()| now)
     }
 
