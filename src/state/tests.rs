@@ -13,6 +13,8 @@ use crate::settings::cluster::ClusterSettings;
 use crate::testing::load;
 
 const FORMAT_1: &[u8] = include_bytes!("../../tests/fixtures/state-v1");
+/// It has every field that format 2 added.
+const FORMAT_2: &[u8] = include_bytes!("../../tests/fixtures/state-v2");
 
 fn settings(directory: &Path, flags: &[&str]) -> ClusterSettings {
     load(&[&["--state.dir", directory.to_str().unwrap()], flags].concat(), &[]).unwrap().clusters.remove(0)
@@ -64,6 +66,22 @@ fn format_1_opens_whole() {
         [("g", BeyondEnd, 1000, 1000), ("g", Expired, 2000, 1000), ("grüppe \"2\"\n", Overtaken, 50, 100)]
     );
     assert_eq!(store.log("t", PartitionId(0)).unwrap().isr, [BrokerId(1)]);
+}
+
+#[test]
+fn format_2_opens_whole() {
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("state"), FORMAT_2).unwrap();
+    let store = read(&directory.path().join("state")).unwrap();
+    assert_eq!(json(&encode(&store).unwrap()), json(FORMAT_2));
+
+    let evidence = &store.evidence.iter().find(|(key, _)| &*key.name == "h").unwrap().1["u"];
+    assert_eq!(
+        (evidence.incidents[0].kind, evidence.incidents[0].is_certain),
+        (IncidentKind::Skipped, false)
+    );
+    assert_eq!(evidence.vacancies[&PartitionId(1)].end_at_rest, Some(Offset(40)));
+    assert_eq!((store.cluster_id.as_deref(), store.latches["expiry"].len()), (Some("the-cluster"), 1));
 }
 
 #[test]
