@@ -112,6 +112,9 @@ impl Running {
         let first = match legacies.extract_if(.., |legacy| legacy.name == settings.name).next() {
             // Serving the last report until there is a new one leaves no gap.
             Some(Legacy { store, latest, .. }) => {
+                // The file of another cluster stays in charge, so that the first poll refuses it.
+                let saved = watcher.engine.store.cluster_id.clone();
+                let store = store.filter(|store| saved.is_none() || saved == store.cluster_id);
                 store.into_iter().for_each(|store| watcher.adopt(store));
                 latest
             }

@@ -96,5 +96,19 @@ fn the_state_of_another_cluster_is_refused_and_kept() {
     let log = refusing.log();
     assert!(status.code() == Some(1) && log.contains("another cluster"), "{status}: {log}");
     assert_eq!(std::fs::read(&file).unwrap(), saved);
+
+    // Nor does a reload, or one after it, write there.
+    let settings = scratch.path("settings.yaml");
+    std::fs::write(&settings, "{}").unwrap();
+    let exporter = Exporter::start(other, &["--config.file", settings.to_str().unwrap()]);
+    exporter.expect(&["offsetwatch_up == 1"]);
+    for round in 1..=2 {
+        let text = format!("state.dir: {}\nkafka.labels: round={round}", scratch.path("dir").display());
+        std::fs::write(&settings, text).unwrap();
+        exporter.process.signal(Signal::HUP);
+        exporter.expect(&[&format!("offsetwatch_source_up source=state round={round} == 0")]);
+    }
+    exporter.stop();
+    assert_eq!(std::fs::read(&file).unwrap(), saved);
     Exporter::start_on(own, "moved", &[&flag]).expect(&["_lag == 0"]);
 }
