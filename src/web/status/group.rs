@@ -12,6 +12,7 @@ use super::overview::{progress_badge, table};
 use super::view::{Cluster, Parameters, View};
 use crate::assess::facts::{GroupFacts, PartitionFacts, PositionFacts};
 use crate::domain::expiry::{Expiry, Rule};
+use crate::domain::names::GroupKey;
 use crate::domain::units::Offset;
 use crate::domain::unknown::Known;
 use crate::verdict::phrases;
@@ -36,7 +37,7 @@ pub fn render(view: &View<'_>) -> (StatusCode, Html<String>) {
         h1.name { bdi { (name) } (cluster_name(cluster)) }
         p.faint { (summary(group)) }
         @for verdict in verdicts { (layout::verdict(cluster, verdict)) }
-        @for position in &group.topics { (topic(cluster, position)) }
+        @for position in &group.topics { (topic(cluster, &group.key, position)) }
     };
     (StatusCode::OK, layout::frame(view, name, &content))
 }
@@ -57,13 +58,13 @@ fn summary(group: &GroupFacts) -> String {
     facts.join(" · ")
 }
 
-fn topic(cluster: Cluster<'_>, position: &PositionFacts) -> Markup {
+fn topic(cluster: Cluster<'_>, key: &GroupKey, position: &PositionFacts) -> Markup {
     let expiry = position.expiry();
     let retention =
         cluster.facts.configs.topic(&position.topic).and_then(|config| config.retention_time).ok().flatten();
     html! {
         section {
-            h2 { bdi.name { (&*position.topic) } " " @if let Some(progress) = position.progress { (progress_badge(progress)) } }
+            h2 { bdi.name { (&*position.topic) } " " @if let Some(progress) = position.progress { (progress_badge(cluster, key, Some(&position.topic), progress)) } }
             dl {
                 @if !position.partitions.is_empty() {
                     dt { "Expiry" }
@@ -83,7 +84,7 @@ fn topic(cluster: Cluster<'_>, position: &PositionFacts) -> Markup {
                 @if let Some(count @ 1..) = position.uncommitted { dt { "Uncommitted" } dd { (words::count(count as i64, "partition")) ", where the reset policy applies." } }
             }
             @if !position.incidents.is_empty() {
-                (table(&["Incident", "What happened", "When", "Status"], html! { @for incident in &position.incidents { tr { (layout::incident_cells(incident)) } } }))
+                (table(&["Incident", "What happened", "When", "Status"], html! { @for incident in &position.incidents { tr { (layout::incident_cells(cluster, key, &position.topic, incident)) } } }))
             }
             @if !position.partitions.is_empty() {
                 (table(&["Partition", "Start", "Log", "Commit", "End", "Lag", "Time lag", "Headroom", "Owner"], html! { @for one in &position.partitions { (partition(one)) } }))

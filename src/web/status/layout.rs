@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use super::view::{Cluster, View, group_link};
 use crate::domain::incident::Incident;
-use crate::domain::names::{GroupKey, Storage};
+use crate::domain::names::{GroupKey, Storage, TopicName};
 use crate::domain::spelled::Spelled;
 use crate::domain::subject::Subject;
 use crate::domain::units::Timestamp;
@@ -110,9 +110,15 @@ pub fn verdict(cluster: Cluster<'_>, verdict: &Verdict) -> Markup {
 }
 
 /// The cells of an incident's row, after those that say whose it is.
-pub fn incident_cells(incident: &Incident) -> Markup {
+pub fn incident_cells(
+    cluster: Cluster<'_>,
+    key: &GroupKey,
+    topic: &TopicName,
+    incident: &Incident,
+) -> Markup {
+    let colour = if incident.is_open() { cluster.colour(&["incident"], key, Some(topic)) } else { "plain" };
     html! {
-        td { (badge(if incident.is_open() { "critical" } else { "plain" }, incident.kind.as_str())) }
+        td { (badge(colour, incident.kind.as_str())) }
         td { (phrases::incident(incident)) }
         td { (time(incident.at)) }
         td { @if let Some(at) = incident.closed_at { "closed " (time(at)) } @else { "open" } }

@@ -11,6 +11,7 @@ use super::view::{Cluster, Parameters, View, link, page_of};
 use crate::assess::facts::{GroupFacts, PartitionFacts};
 use crate::domain::expiry::Basis;
 use crate::domain::hazard::Hazard;
+use crate::domain::names::{GroupKey, TopicName};
 use crate::domain::progress::Progress;
 use crate::domain::spelled::Spelled;
 use crate::domain::subject::Severity;
@@ -47,7 +48,7 @@ pub fn render(view: &View<'_>) -> Html<String> {
         }))
         (list(view, "incidents", "Incidents", &incidents, None, |rows| table(&["Group", "Topic", "Kind", "What happened", "When", "Status"], html! {
             @for (cluster, (group, position, incident)) in rows {
-                tr { td { (group_name(*cluster, &group.key)) } td.name { bdi { (&*position.topic) } } (layout::incident_cells(incident)) }
+                tr { td { (group_name(*cluster, &group.key)) } td.name { bdi { (&*position.topic) } } (layout::incident_cells(*cluster, &group.key, &position.topic, incident)) }
             }
         })))
         (list(view, "logs", "Logs cut or recreated", &view.log_incidents(), None, |rows| table(&["Topic", "Partition", "Kind", "Offsets gone", "When"], html! {
@@ -122,10 +123,17 @@ fn list<T>(
     }
 }
 
-pub fn progress_badge(progress: Progress) -> Markup {
+pub fn progress_badge(
+    cluster: Cluster<'_>,
+    key: &GroupKey,
+    topic: Option<&TopicName>,
+    progress: Progress,
+) -> Markup {
     let class = match progress {
-        Progress::Stalled | Progress::FallingBehind => "warning",
-        Progress::Stopped | Progress::Unsubscribed => "plain",
+        Progress::Stalled => cluster.colour(&["stalled", "incident"], key, topic),
+        Progress::FallingBehind => cluster.colour(&["retention"], key, topic),
+        Progress::Stopped => cluster.colour(&["stopped"], key, topic),
+        Progress::Unsubscribed => cluster.colour(&["unsubscribed"], key, topic),
         Progress::CaughtUp | Progress::CatchingUp | Progress::KeepingUp => "fine",
     };
     badge(class, progress.as_str())
@@ -151,7 +159,7 @@ fn group_row(cluster: Cluster<'_>, group: &GroupFacts) -> Markup {
         tr {
             td { (group_name(cluster, &group.key)) }
             td { @if let Some(status) = &group.status { (&*status.state) span.faint { ", " (words::count(status.members as i64, "member")) } } }
-            td { @if let Some(progress) = progress { (progress_badge(progress)) } }
+            td { @if let Some(progress) = progress { (progress_badge(cluster, &group.key, None, progress)) } }
             (cell(lag.map(|lag| lag.map(words::number))))
             (cell(time_lag.map(|lag| lag.map(words::span))))
             td.number { @if let Some(at) = read().filter_map(|position| position.expiry().at).min() { (time(at)) } @else if read().any(|position| position.expiry().basis == Basis::Unknown) { span.faint { "unknown" } } @else { span.faint { "–" } } }

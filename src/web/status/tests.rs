@@ -5,6 +5,7 @@ use super::view::{Parameters, View};
 use super::{group, overview};
 use crate::domain::snapshot::Commit;
 use crate::domain::units::{Offset, PartitionId, Span};
+use crate::engine::tests::incidents::resting;
 use crate::engine::tests::world::{OFFSETS_RETENTION, World};
 use crate::metrics::Rendered;
 use crate::testing::load;
@@ -60,4 +61,14 @@ fn a_group_page_gives_the_rule_in_words_and_a_missing_group_is_not_found() {
     );
     let (status, missing) = page("<b>");
     assert!(status == 404 && missing.0.contains("&lt;b&gt;"));
+}
+
+#[test]
+fn an_incident_has_the_colour_of_its_verdict() {
+    let mut world = resting(2000, 2000);
+    world.commit(0, 1990);
+    let latest =
+        [Arc::new(Rendered::new(world.report(), &load(&[], &[]).unwrap().clusters[0], Instant::now()))];
+    let page = overview::render(&View::new(&latest, &Parameters::default())).0;
+    assert!(page.contains(r#"<span class="badge notice">rewound</span>"#), "{page}");
 }

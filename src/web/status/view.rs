@@ -9,7 +9,8 @@ use serde::Deserialize;
 use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
 use crate::domain::hazard::Hazard;
 use crate::domain::incident::{Incident, LogIncident};
-use crate::domain::names::{GroupKey, Storage, TopicPartition};
+use crate::domain::names::{GroupKey, Storage, TopicName, TopicPartition};
+use crate::domain::spelled::Spelled;
 use crate::metrics::Rendered;
 use crate::verdict::phrases;
 use crate::verdict::report::Verdict;
@@ -35,6 +36,18 @@ pub struct Cluster<'a> {
     pub facts: &'a Facts,
     pub verdicts: &'a [Verdict],
     pub stale: bool,
+}
+
+impl Cluster<'_> {
+    /// The colour of the worst verdict of these kinds about a group, or about one of its topics.
+    pub fn colour(&self, kinds: &[&str], key: &GroupKey, topic: Option<&TopicName>) -> &'static str {
+        let is_about_it = |verdict: &&Verdict| {
+            kinds.contains(&verdict.kind.name)
+                && verdict.subject.group() == Some(key)
+                && (topic.is_none() || verdict.subject.topic() == topic)
+        };
+        self.verdicts.iter().filter(is_about_it).map(Verdict::severity).max().map_or("plain", Spelled::as_str)
+    }
 }
 
 pub struct View<'a> {
