@@ -250,6 +250,10 @@ impl Describer<'_> {
                 size_headroom: place.size_headroom(),
                 pace: self.pace(known, habit),
                 write_rate: place.log.and_then(|log| log.write_rate).map(|rate| rate as f32),
+                quiet_for: place
+                    .log
+                    .and_then(|log| log.index.arrivals.last())
+                    .map_or(0.0, |last| (self.now - last.before).as_seconds() as f32),
                 is_one_short: partition.is_ok_and(|partition| range::is_one_short(known, partition)),
                 expiry: known.expiry,
                 diverged_at: if let Divergence::At(cut) = known.divergence { Some(cut) } else { None },

@@ -224,6 +224,8 @@ pub struct PartitionFacts {
     pub pace: Pace,
     /// Offsets written per second. It takes two polls.
     pub write_rate: Option<f32>,
+    /// Seconds for which polls have seen nothing written.
+    pub quiet_for: f32,
     /// The record at the commit is the only one left, and may have been handled.
     pub is_one_short: bool,
     pub expiry: Expiry,
@@ -245,6 +247,7 @@ impl PartitionFacts {
             size_headroom: Err(reason),
             pace: Pace::Unseen,
             write_rate: None,
+            quiet_for: 0.0,
             is_one_short: false,
             expiry,
             diverged_at: None,

@@ -38,7 +38,10 @@ pub fn wanted(inputs: Inputs<'_>, store: &Store) -> Wanted {
 }
 
 pub fn remember_refusals(inputs: Inputs<'_>, store: &mut Store) {
-    store.fetch_denied.retain(|_, at| inputs.now - *at < RETRY_DENIED_AFTER);
+    // When a hidden topic comes back, its rights have changed.
+    let is_hidden =
+        |topic: &str| inputs.snapshot.kafka.as_ref().is_some_and(|cycle| cycle.why_hidden(topic).is_some());
+    store.fetch_denied.retain(|topic, at| inputs.now - *at < RETRY_DENIED_AFTER && !is_hidden(topic));
     let refused = inputs.findings.unread.iter().filter(|(_, answer)| **answer == Err(Unknown::Denied));
     store.fetch_denied.extend(refused.map(|((at, _), _)| (at.topic.clone(), inputs.now)));
 }

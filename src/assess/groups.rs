@@ -41,11 +41,17 @@ pub fn observe(
         membership: Ok(Membership::empty()),
         commits: Ok(Commits::new()),
     };
+    let unlisted = Group {
+        membership: Err(Unknown::NoCoordinator),
+        commits: Err(Unknown::NoCoordinator),
+        ..gone.clone()
+    };
     for &storage in Storage::ALL {
         let Some(cycle) = inputs.snapshot.cycle(storage) else { continue };
         let listed_at = store.listed_at.get(&storage).copied();
-        let remembered =
-            store.groups.keys().chain(store.struck_groups()).filter(|key| key.storage == storage);
+        let returning = store.evidence.keys().filter(|key| moves.contains_key(&key.name));
+        let remembered = store.groups.keys().chain(store.struck_groups()).chain(returning);
+        let remembered = remembered.filter(|key| key.storage == storage);
         let names: BTreeSet<GroupName> =
             remembered.map(|key| &key.name).chain(cycle.groups.keys()).cloned().collect();
         for name in names {
@@ -56,11 +62,13 @@ pub fn observe(
                 continue;
             }
             let moves = if storage == Storage::Kafka { moves.remove(&key.name) } else { None };
+            // Without a full listing, a group that was gone may be back.
+            let absent = if known.is_none() && !cycle.has_every_group { &unlisted } else { &gone };
             let observer = Observer::new(
                 inputs,
                 cycle,
                 &key,
-                found.unwrap_or(&gone),
+                found.unwrap_or(absent),
                 known.as_ref(),
                 listed_at,
                 &store.topics,
@@ -68,7 +76,8 @@ pub fn observe(
             let after = observer.observe(moves.unwrap_or_default(), &mut evidence, events);
             // What stays unreadable is forgotten when its incidents would be.
             let is_recent = after.assessed_at.is_none_or(|at| inputs.now - at < KEPT_AT_MOST);
-            if (found.is_some() || !after.positions.is_empty()) && is_recent {
+            if (found.is_some() || !after.positions.is_empty() || !after.moves_ahead.is_empty()) && is_recent
+            {
                 store.groups.insert(key.clone(), after);
             }
             if !evidence.is_empty() {

@@ -48,9 +48,11 @@ pub fn file(
     match losses.binary_search_by_key(&loss.partition, |known| known.partition) {
         Ok(place) => {
             let known = &mut losses[place];
-            // Each of these loses other records. The rest measure the same distance again.
+            // From a later commit, each of these loses other records. The rest measure the same distance again.
             known.offsets = match kind {
-                Overtaken | Skipped => known.offsets.saturating_add(loss.offsets),
+                Overtaken | Skipped if loss.commit > known.commit => {
+                    known.offsets.saturating_add(loss.offsets)
+                }
                 _ => known.offsets.max(loss.offsets),
             };
             known.commit = known.commit.max(loss.commit);

@@ -249,7 +249,7 @@ impl Walk<'_> {
         // Even with nothing lost, a consumer that starts below the log start resets.
         let has_reset = was_overtaken
             || in_passing.is_some()
-            || (Some(from) < scene.start(id) && scene.activity.was_seen_stopped());
+            || (Some(from) < scene.start(id) && (scene.activity.was_seen_stopped() || scene.has_rested(id)));
         let found = if has_reset && step.author != Author::Outsider {
             skipped::from_below_start(scene, id, span, was_overtaken)
         } else {

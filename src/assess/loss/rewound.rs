@@ -58,7 +58,7 @@ pub fn repairs(scene: &Scene<'_>, incident: &Incident, loss: &Loss, (from, to): 
         BeyondEnd | Diverged if incident.at == scene.inputs.now => false,
         // Later, going to the log start is a rewind like any other, unless the consumer has not moved on.
         Skipped | BeyondEnd | Diverged if to == resume_at => {
-            is_open || to == loss.place() || from <= skipped_to
+            is_open || Some(to) > scene.start(loss.partition) || from <= skipped_to
         }
         Skipped => is_open && (resume_at..skipped_to).contains(&to),
         BeyondEnd | Diverged => is_open && to > resume_at && from <= loss.commit,

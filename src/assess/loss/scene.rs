@@ -49,6 +49,14 @@ impl<'a> Scene<'a> {
         if last.at < self.expirer.cycle.started { Some(last.end) } else { log.previous_end }
     }
 
+    /// Where it ended when the group was last read, by the write rate if polls have missed the group since.
+    pub fn end_when_read(&self, id: PartitionId) -> Option<Offset> {
+        let missed =
+            self.assessed_at().map_or(Span::ZERO, |at| self.inputs.now - at - self.inputs.settings.interval);
+        let written = self.log(id)?.write_rate.unwrap_or_default() * missed.as_seconds().max(0.0);
+        Some(Offset(self.previous_end(id)?.0.saturating_sub(written as i64)))
+    }
+
     /// The commit in the last poll, unless it was about an earlier topic of this name.
     pub fn commit_before(&self, id: PartitionId) -> Option<&'a CommitRow> {
         self.before?.commit(id).filter(|known| !known.is_stale && !self.is_new_topic())
@@ -59,6 +67,12 @@ impl<'a> Scene<'a> {
         self.logs
             .and_then(|logs| logs.recreated_at)
             .is_some_and(|at| self.assessed_at().map_or(at == self.inputs.now, |assessed| at > assessed))
+    }
+
+    /// Whether the commit of the last poll had stood for the group's `stall_after`.
+    pub fn has_rested(&self, id: PartitionId) -> bool {
+        self.commit_before(id)
+            .is_some_and(|before| self.inputs.now - before.resting_since() >= self.activity.window)
     }
 
     pub fn assessed_at(&self) -> Option<Timestamp> {

@@ -46,8 +46,9 @@ pub fn from_below_start(
     (from, to): (Offset, Offset),
     is_sure: bool,
 ) -> Option<Found> {
-    let found =
-        jump(scene, id, from, to).filter(|_| is_at_the_end(scene, id, (from, to), scene.previous_end(id)))?;
+    let ends = [scene.previous_end(id), scene.end_when_read(id)];
+    let found = jump(scene, id, from, to)
+        .filter(|_| ends.into_iter().any(|end| is_at_the_end(scene, id, (from, to), end)))?;
     Some(found.or_only(Weight::Doubtful, is_sure))
 }
 
@@ -63,16 +64,13 @@ pub fn by_hand(
     let found = jump(scene, id, from, to)?;
     let is_large = found.loss.offsets >= LARGE_SKIP;
     let activity = scene.activity;
-    let has_rested = || {
-        scene
-            .commit_before(id)
-            .is_some_and(|before| scene.inputs.now - before.resting_since() >= activity.window)
-    };
     let may_be_no_consumers = match step.author {
         Author::Outsider => return Some(found.or_only(Weight::Slight, is_large)),
         Author::Member => false,
         Author::Anybody => true,
-        Author::Unseen => activity.has_members != Some(true) && (activity.was_seen_stopped() || has_rested()),
+        Author::Unseen => {
+            activity.has_members != Some(true) && (activity.was_seen_stopped() || scene.has_rested(id))
+        }
     };
     let backlog = scene.previous_end(id).filter(|end| end.past(from) >= LARGE_SKIP);
     (may_be_no_consumers

@@ -9,8 +9,9 @@ use crate::store::evidence::{Evidence, Vacancy};
 
 /// The vacancy that a commit has just left.
 pub fn left_by(scene: &Scene<'_>, id: PartitionId, former: Offset) -> Vacancy {
-    // A member that runs on still knows its place.
-    let end_at_rest = scene.previous_end(id).filter(|_| !scene.activity.kept_members);
+    // A member that runs on still knows its place, unless that is gone too.
+    let was_overtaken = scene.commit_before(id).is_some_and(|before| before.known_overtaken);
+    let end_at_rest = scene.previous_end(id).filter(|_| was_overtaken || !scene.activity.kept_members);
     Vacancy { since: scene.inputs.now, former: Some(former), end_at_rest }
 }
 

@@ -109,8 +109,8 @@ fn by_time(case: &Case<'_>, partition: &PartitionFacts, config: Known<TopicConfi
         partition.lag().ok()?.max(1) as f64,
     );
     // Offsets in a second of the log. Timestamps that are too old would make it seem thin.
-    let density =
-        (lag / (retention - left).as_seconds().max(1.0)).max(partition.write_rate.unwrap_or_default().into());
+    let written_over = (retention - left).as_seconds() - f64::from(partition.quiet_for);
+    let density = (lag / written_over.max(1.0)).max(partition.write_rate.unwrap_or_default().into());
     let gets_away = |pace: f64| {
         // Seconds of the log that it reads in a second, while retention takes one.
         let gain = pace / density - 1.0;
