@@ -17,6 +17,8 @@ mod kafka;
 mod metrics;
 mod poll;
 mod settings;
+#[cfg(test)]
+mod simulation;
 mod state;
 mod store;
 #[cfg(test)]

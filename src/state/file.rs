@@ -44,6 +44,16 @@ pub fn read(path: &Path) -> Result<Store, StateError> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Store::default()),
         read => read.map_err(|error| StateError::Io(path.into(), error))?,
     };
+    decode(&bytes, path)
+}
+
+/// What a restart would find of `store`.
+#[cfg(test)]
+pub fn reopened(store: &Store) -> Store {
+    decode(&encode(store).unwrap(), Path::new("state")).unwrap()
+}
+
+fn decode(bytes: &[u8], path: &Path) -> Result<Store, StateError> {
     let damaged = |cause: String| StateError::Damaged(path.into(), cause);
     let (header, body) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n').map_or(0, |at| at + 1));
     let version =

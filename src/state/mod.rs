@@ -10,3 +10,5 @@ mod tests;
 
 pub use directory::{StateDir, path, read_only};
 pub use file::StateError;
+#[cfg(test)]
+pub use file::reopened;

@@ -1,0 +1,153 @@
+//! Following the remedy that we print never loses an offset. It is carried out by its words, on a
+//! copy of the coordinator, with a sweep at each worst moment.
+
+use super::coordinator::{Coordinator, GroupType, Place};
+use super::rules::{Excuse, Ruling};
+use super::run::reader;
+use super::truth::Mark;
+use super::world::{OFFSETS_RETENTION, World};
+use crate::domain::expiry::Basis;
+use crate::domain::incident::Cut;
+use crate::domain::incident::IncidentKind;
+use crate::domain::units::{Span, Timestamp};
+use crate::verdict::report::{Report, Verdict};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Act {
+    SaveAll,
+    Stop,
+    JoinEveryTopic,
+    JoinThisTopic,
+    CommitAgain,
+    Restore,
+}
+
+/// What a reader does, in the order that the text names it.
+fn acts(action: &str) -> Vec<Act> {
+    let text = action.to_lowercase();
+    let join = if text.contains("every topic") { Act::JoinEveryTopic } else { Act::JoinThisTopic };
+    let phrases = [
+        ("save all of the group's offsets", Act::SaveAll),
+        ("stop the group's consumers", Act::Stop),
+        ("for a moment", join),
+        ("commit the same offsets again", Act::CommitAgain),
+        ("reset the group to the output of", Act::Restore),
+    ];
+    let mut found: Vec<(usize, Act)> =
+        phrases.iter().filter_map(|(phrase, act)| Some((text.find(phrase)?, *act))).collect();
+    found.sort_by_key(|(at, _)| *at);
+    found.into_iter().map(|(_, act)| act).collect()
+}
+
+/// The group and the ruling, for the kinds whose remedy writes.
+pub fn follow(world: &World, report: &Report, verdict: &Verdict) -> Option<(usize, Ruling)> {
+    let ((group, topic), kafka) = (reader(&verdict.subject)?, &world.kafka);
+    let facts = report.facts.groups.iter().find(|facts| Some(&facts.key) == verdict.subject.group())?;
+    let position = facts.topics.iter().find(|position| Some(&position.topic) == verdict.subject.topic())?;
+    let acts = acts(&verdict.finding.action);
+    // Advice is for the cluster as it was read.
+    let is_current =
+        report.facts.cluster.as_ref().is_some_and(|cycle| kafka.now - cycle.started < Span::seconds(1))
+            && facts.unreadable.is_none();
+    if acts.is_empty() || !is_current || (0..2).any(|topic| kafka.is_hidden(topic)) {
+        return None;
+    }
+    let undo: Vec<(Place, i64)> = position
+        .to_undo()
+        .into_iter()
+        .map(|(id, loss)| ((topic, id.index()), position.resume(loss).0.0))
+        .collect();
+    let (mut left_alone, mut treated) = (kafka.coordinator.clone(), kafka.coordinator.clone());
+    let end = carry_out(&mut treated, (group, topic), &acts, &undo, kafka.now);
+    left_alone.sweep(end);
+    let lost = left_alone.groups[group].commits.keys().find(|place| treated.offset(group, **place).is_none());
+    let is_bound = facts.topics.iter().any(|position| position.expiry().basis != Basis::Exact)
+        || position.last_commit.is_none();
+    let ruling = if let Some(place) = lost {
+        Ruling::unless(&[(is_bound && acts.contains(&Act::Restore), Excuse::Untailed)], || {
+            format!("{:?} loses the commit on {place:?}", verdict.finding.action)
+        })
+    } else if acts.contains(&Act::Restore) {
+        let is_exact =
+            kafka.has_epochs() && position.to_undo().values().all(|loss| loss.cut.is_none_or(Cut::is_exact));
+        skips_nothing(world, group, &undo, is_exact)
+    } else {
+        let places = treated.groups[group].commits.keys().filter(|place| place.0 == topic);
+        let soonest = places.filter_map(|place| treated.deadline(group, *place)).min();
+        match soonest.is_none_or(|deadline| deadline >= kafka.now + OFFSETS_RETENTION.scaled(0.5)) {
+            true => Ruling::Right,
+            false => Ruling::unless(&[(is_bound, Excuse::Untailed)], || {
+                format!("{:?} buys no time", verdict.finding.action)
+            }),
+        }
+    };
+    Some((group, ruling))
+}
+
+/// Gives the time when it is done.
+fn carry_out(
+    coordinator: &mut Coordinator,
+    (group, topic): (usize, usize),
+    acts: &[Act],
+    undo: &[(Place, i64)],
+    mut now: Timestamp,
+) -> Timestamp {
+    let all = |coordinator: &Coordinator| {
+        coordinator.groups[group]
+            .commits
+            .iter()
+            .map(|(place, stored)| (*place, stored.offset))
+            .collect::<Vec<_>>()
+    };
+    let mut saved = Vec::new();
+    for act in acts {
+        let has_member = coordinator.groups[group].member.is_some();
+        let commits = match act {
+            Act::CommitAgain => all(coordinator),
+            Act::Restore => [&saved[..], undo].concat(),
+            _ => Vec::new(),
+        };
+        // The broker refuses a commit from outside while there is a member.
+        commits
+            .into_iter()
+            .filter(|_| !has_member)
+            .for_each(|(place, offset)| coordinator.commit(group, place, (offset, None), None, now));
+        match act {
+            Act::SaveAll => saved = all(coordinator),
+            Act::Stop => coordinator.leave(group, now),
+            Act::JoinEveryTopic | Act::JoinThisTopic if !has_member => {
+                let topics = if *act == Act::JoinEveryTopic { vec![0, 1] } else { vec![topic] };
+                coordinator.join(group, GroupType::Classic, topics, now);
+                coordinator.sweep(now);
+                coordinator.leave(group, now);
+            }
+            _ => {}
+        }
+        now = now + Span::seconds(5);
+        coordinator.sweep(now);
+    }
+    now
+}
+
+/// A restore must not move the group past a record that it has not handled.
+fn skips_nothing(world: &World, group: usize, undo: &[(Place, i64)], is_exact: bool) -> Ruling {
+    let skipped = |&(place, offset): &(Place, i64)| {
+        let (log, truth) = (world.kafka.log(place), &world.truth);
+        // What an administrator skipped on purpose before this loss is not this restore's doing.
+        let had_reached = truth
+            .harms
+            .iter()
+            .filter(|harm| (harm.group, harm.place, harm.kind) == (group, place, IncidentKind::Skipped))
+            .filter_map(|harm| harm.after)
+            .max();
+        let reached = truth.unhandled.get(&(group, place)).copied().max(had_reached).unwrap_or(0);
+        log.records(reached.max(log.start)..offset) > 0 || offset > log.end
+    };
+    let Some((place, offset)) = undo.iter().find(|one| skipped(one)) else { return Ruling::Right };
+    let has = |mark| world.truth.has_mark(mark, (Timestamp(0), world.kafka.now));
+    let rules = [
+        (!is_exact && has(Mark::Cut(*place)), Excuse::Regrown),
+        (!world.kafka.has_topic_ids() && has(Mark::Recreated(place.0)), Excuse::SameName),
+    ];
+    Ruling::unless(&rules, || format!("restoring {offset} on {place:?} skips records"))
+}
