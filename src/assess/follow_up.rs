@@ -4,7 +4,7 @@ use super::expiry::tailed::Tailed;
 use super::logs::{self, Change};
 use super::loss::divergence::{EpochCheck, Ruling};
 use super::positions::carry_over;
-use super::range;
+use super::range::{self, MAX_TRAILING_MARKERS};
 use super::shortlist::Shortlist;
 use crate::assess::inputs::Inputs;
 use crate::domain::names::{GroupKey, Storage, TopicName, TopicPartition};
@@ -19,8 +19,6 @@ use crate::store::commits::CommitRow;
 
 /// A longer run of offsets is taken to hold records.
 const MAX_MARKER_GAP: i64 = 1000;
-/// After a record, a longer run is taken to hold more.
-const MAX_TRAILING_MARKERS: i64 = 4;
 /// Fetches may use one part in this many of the look-up cap.
 const FETCH_SHARE: usize = 10;
 /// Brokers log each refusal.

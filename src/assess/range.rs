@@ -8,6 +8,9 @@ use crate::domain::wanted::Findings;
 use crate::domain::wanted::Unread;
 use crate::store::commits::{Ahead, CommitRow};
 
+/// After a record, a longer run of offsets is taken to hold more.
+pub const MAX_TRAILING_MARKERS: i64 = 4;
+
 /// The next offset that may hold a record for the consumer.
 pub fn next_unread(known: &CommitRow, partition: &Partition) -> Offset {
     let checked = match known.ahead {
@@ -53,6 +56,14 @@ pub fn unchecked_from(known: &CommitRow) -> Option<Offset> {
 
 /// Takes in what this poll has found ahead of the commit. One answer can lead to the next.
 pub fn look_ahead(known: &mut CommitRow, topic: &TopicName, partition: &Partition, findings: &Findings) {
+    // A purge has taken the last record that it handled, and only markers may be left.
+    let next = known.commit.offset.next();
+    if known.ahead == Ahead::Unchecked
+        && partition.start == Ok(next)
+        && partition.end.is_ok_and(|end| (1..=MAX_TRAILING_MARKERS).contains(&end.past(next)))
+    {
+        known.ahead = Ahead::OneBefore(next);
+    }
     let at = || TopicPartition::new(topic, known.commit.partition);
     let at = (!findings.unread.is_empty()).then(at);
     while let Some((at, from)) = at.clone().zip(unchecked_from(known))

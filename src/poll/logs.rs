@@ -63,9 +63,12 @@ pub async fn find_hidden(brokers: &mut Brokers, missing: Vec<TopicName>) -> BTre
     for (_, question, answer) in brokers.ask_each([(broker, question)]).await {
         let answers = per_target(answer.map_err(|error| error.reason()), question.0.len());
         for (target, answer) in question.0.into_iter().zip(answers) {
-            if let Err(reason @ (Unknown::Denied | Unknown::Unreachable)) = answer {
-                hidden.insert(target.topic, reason);
-            }
+            match answer {
+                Err(reason @ (Unknown::Denied | Unknown::Unreachable)) => hidden.insert(target.topic, reason),
+                // It is there, so the ACL has gone since the metadata was read.
+                Ok(_) | Err(Unknown::NoLeader) => hidden.insert(target.topic, Unknown::Pending),
+                Err(_) => None,
+            };
         }
     }
     hidden

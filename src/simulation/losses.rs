@@ -157,7 +157,7 @@ fn excuses(run: &Run, harm: &Harm, gap: &Gap<'_>) -> Vec<(bool, Excuse)> {
         ),
         (
             is_erased
-                || (kind == Overtaken && after.commit.is_none())
+                || (matches!(kind, Overtaken | Diverged | Skipped) && after.commit.is_none())
                 || (kind == Skipped && Some(after.start + 1) >= harm.after)
                 || gap.has(if kind == Diverged { Mark::Purged(place) } else { Mark::Cut(place) }),
             Excuse::Erased,

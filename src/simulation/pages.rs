@@ -5,7 +5,7 @@ use super::gap::Gap;
 use super::rules::{Excuse, Ruling};
 use super::run::{INTERVAL, Poll, Run, STALL_AFTER, Shown, Sighting};
 use super::truth::{Harm, Mark};
-use super::world::Stamps;
+use super::world::{Stamps, TICK};
 use crate::domain::incident::IncidentKind::{BeyondEnd, Diverged, Expired, Overtaken, Rewound, Skipped};
 use crate::domain::subject::Severity;
 use crate::domain::units::{Span, Timestamp};
@@ -36,6 +36,7 @@ pub fn had_harm(run: &Run, sighting: &Sighting) -> Ruling {
     let is_tailed = gap.as_ref().is_none_or(Gap::is_tailed);
     let was_running = world.truth.was_running(group, at);
     let has_started = lately(Mark::Started(group), Span::minutes(5));
+    let may_have_crashed_ahead = habits.commit_every > TICK && lately(Mark::Reset(group), Span::minutes(4));
     let rules = [
         (!world.kafka.has_topic_ids() && lately(Mark::Recreated(place.0), ever), Excuse::SameName),
         (kind == Expired && lately(Mark::Deleted(group), Span::minutes(4)), Excuse::Untailed),
@@ -52,7 +53,10 @@ pub fn had_harm(run: &Run, sighting: &Sighting) -> Ruling {
             Excuse::ReadOrSkipped,
         ),
         (kind == Overtaken && has_moved, Excuse::ReadOrDeleted),
-        (matches!(kind, Overtaken | Skipped | Diverged) && was_running, Excuse::CommitTrails),
+        (
+            matches!(kind, Overtaken | Skipped | Diverged) && (was_running || may_have_crashed_ahead),
+            Excuse::CommitTrails,
+        ),
         (
             kind == Rewound
                 && lately(Mark::Retried(group), Span::minutes(5))

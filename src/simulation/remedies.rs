@@ -49,7 +49,8 @@ pub fn follow(world: &World, report: &Report, verdict: &Verdict) -> Option<(usiz
     let is_current =
         report.facts.cluster.as_ref().is_some_and(|cycle| kafka.now - cycle.started < Span::seconds(1))
             && facts.unreadable.is_none();
-    if acts.is_empty() || !is_current || (0..2).any(|topic| kafka.is_hidden(topic)) {
+    let is_read = kafka.places(&[topic]).into_iter().all(|place| kafka.is_online(place));
+    if acts.is_empty() || !is_current || !is_read || (0..2).any(|topic| kafka.is_hidden(topic)) {
         return None;
     }
     let undo: Vec<(Place, i64)> = position

@@ -48,7 +48,7 @@ rules! {
     ReadOrSkipped = "read or skipped": "A consumer that reads all that waited before its first commit leaves the same trace as one that starts at the end",
     UnknownAuthor = "unknown author": "A client that uses `assign()` commits as an administrator does, so on a group without a protocol type, or after one commit from outside, a leap is recorded without a page",
     Regrown = "regrown": "Without leader epochs, a cut shows only if the log is shorter at the next poll, and its point is a bound. No cut shows above the last end that a poll saw",
-    CommitTrails = "commit trails": "A running consumer may be ahead of its commit, which is all that can be seen of it",
+    CommitTrails = "commit trails": "A consumer that runs, or has crashed, may be ahead of its commit, which is all that can be seen of it",
     Sudden = "sudden": "Nothing foretells a purge, a burst that fills `retention.bytes`, or the stop of a group whose commits are already old. Safe downtime tells of the last",
     Bound = "bound": "A deadline or a headroom that is only a bound, is the last one known, or rests on wrong timestamps, can page too soon",
     SameName = "same name": "Before Kafka 2.8, a recreated topic can look like one that was cut, or that lived on",

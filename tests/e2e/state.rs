@@ -103,10 +103,11 @@ fn the_state_of_another_cluster_is_refused_and_kept() {
     let exporter = Exporter::start(other, &["--config.file", settings.to_str().unwrap()]);
     exporter.expect(&["offsetwatch_up == 1"]);
     for round in 1..=2 {
-        let text = format!("state.dir: {}\nkafka.labels: round={round}", scratch.path("dir").display());
+        let text = format!("state.dir: {}\npoll.config-interval: {round}h", scratch.path("dir").display());
         std::fs::write(&settings, text).unwrap();
         exporter.process.signal(Signal::HUP);
-        exporter.expect(&[&format!("offsetwatch_source_up source=state round={round} == 0")]);
+        wait_until("a refusal", || exporter.process.log().matches(r#""level":"ERROR""#).count() == round);
+        exporter.expect(&["offsetwatch_source_up source=state == 0"]);
     }
     exporter.stop();
     assert_eq!(std::fs::read(&file).unwrap(), saved);

@@ -5,11 +5,9 @@ use crate::assess::range;
 use crate::domain::incident::IncidentKind::{BeyondEnd, Diverged, Expired, Overtaken, Rewound, Skipped};
 use crate::domain::incident::{Event, Incident, IncidentKind, Loss};
 use crate::domain::names::{GroupKey, TopicName};
-use crate::domain::units::{PartitionId, Span, Timestamp};
+use crate::domain::units::{PartitionId, Timestamp};
 use crate::store::commits::{CommitRow, Position};
 
-/// A truncation can be noticed this long after the incident that it caused.
-const CUT_NOTICED_WITHIN: Span = Span::minutes(10);
 /// A consumer that keeps falling back must not crowd out every other group's evidence.
 const MAX_PER_POSITION: usize = 32;
 
@@ -112,12 +110,12 @@ fn refresh(
     if let (Overtaken, Some(known), Some(partition)) = (kind, known, scene.partition(loss.partition)) {
         loss.offsets = loss.offsets.max(range::overtaken_by(known, partition));
     }
-    let log = scene.log(loss.partition).and_then(|log| log.cut);
-    let related = log.filter(|(_, noticed)| {
-        (at..=at + CUT_NOTICED_WITHIN).contains(noticed) || (kind == Expired && *noticed > at)
-    });
-    if let Some((cut, _)) = related.filter(|(cut, _)| cut.offset < loss.before)
-        && loss.cut.is_none_or(|known| !known.is_exact() && cut.offset <= known.offset)
+    // Whether it caused the loss or came after, the old commit is no way back past a cut.
+    let since = scene.log(loss.partition).and_then(|log| log.cut).filter(|(_, noticed)| *noticed >= at);
+    if let Some((cut, _)) = since.filter(|(cut, _)| cut.offset < loss.before)
+        && loss
+            .cut
+            .is_none_or(|known| cut.offset < known.offset || (cut.offset == known.offset && cut.is_exact()))
     {
         loss.cut = Some(cut);
     }

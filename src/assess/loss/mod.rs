@@ -182,7 +182,7 @@ impl Walk<'_> {
         let Some(vacancy) = self.evidence.vacancies.remove(&id) else { return };
         match vacancy.former {
             Some(former) if to < former => {
-                if !self.repair(id, (former, to)) {
+                if !self.repair(id, (former, to), Author::Unseen) {
                     self.file(rewound::explained(
                         self.scene,
                         rewound::found(id, former, to),
@@ -204,7 +204,7 @@ impl Walk<'_> {
         previous: Option<&Step>,
     ) {
         let scene = self.scene;
-        if self.repair(id, (from, to)) {
+        if self.repair(id, (from, to), step.author) {
             return;
         }
         let rewind = rewound::explained(scene, rewound::found(id, from, to), scene.assessed_at());
@@ -222,10 +222,10 @@ impl Walk<'_> {
     }
 
     /// Whether the step back undoes a loss, which is then over if that is all the way.
-    fn repair(&mut self, id: PartitionId, span: (Offset, Offset)) -> bool {
+    fn repair(&mut self, id: PartitionId, span: (Offset, Offset), author: Author) -> bool {
         let scene = self.scene;
         let is_repaired = |incident: &Incident| {
-            incident.loss(id).is_some_and(|loss| rewound::repairs(scene, incident, loss, span))
+            incident.loss(id).is_some_and(|loss| rewound::repairs(scene, incident, loss, span, author))
         };
         let Some(incident) = self.evidence.incidents.iter_mut().rfind(|incident| is_repaired(incident))
         else {

@@ -26,10 +26,13 @@ pub fn explained(scene: &Scene<'_>, rewind: Found, since: Option<Timestamp>) -> 
     let followed =
         log.filter(|log| log.epoch_ends.iter().any(|(_, end)| *end == Some(to)) && Some(to) > log.start());
     let end = scene.partition(partition).and_then(|partition| partition.end.ok());
+    // Another client resets, and the log may have regrown: all that shows is an election since the last poll.
+    let ended = log.into_iter().flat_map(|log| log.epoch_ends.iter().filter_map(|(_, end)| *end));
+    let elected_at = ended.filter(|end| Some(*end) >= scene.previous_end(partition)).min();
     let cut = log
         .and_then(|log| log.cut_since(since))
         .or(followed.map(|_| Cut { offset: to, proof: Proof::Epoch }))
-        .or(end.map(|offset| Cut { offset, proof: Proof::None }))
+        .or(elected_at.or(end).map(|offset| Cut { offset, proof: Proof::None }))
         .filter(|cut| cut.offset < from);
     Found { loss: Loss { cut, ..rewind.loss }, ..rewind }
 }
@@ -48,7 +51,13 @@ pub fn awaits_the_log(scene: &Scene<'_>, id: PartitionId) -> bool {
 }
 
 /// Whether going back to `to` is what this loss calls for.
-pub fn repairs(scene: &Scene<'_>, incident: &Incident, loss: &Loss, (from, to): (Offset, Offset)) -> bool {
+pub fn repairs(
+    scene: &Scene<'_>,
+    incident: &Incident,
+    loss: &Loss,
+    (from, to): (Offset, Offset),
+    author: Author,
+) -> bool {
     use IncidentKind::{BeyondEnd, Diverged, Skipped};
     let (resume_at, is_open) =
         (loss.resume_at(scene.start(loss.partition)), incident.is_open() && !loss.is_over);
@@ -60,7 +69,8 @@ pub fn repairs(scene: &Scene<'_>, incident: &Incident, loss: &Loss, (from, to): 
         Skipped | BeyondEnd | Diverged if to == resume_at => {
             is_open || Some(to) > scene.start(loss.partition) || from <= skipped_to
         }
-        Skipped => is_open && (resume_at..skipped_to).contains(&to),
+        // A member that goes part of the way back may be following a cut.
+        Skipped => is_open && author != Author::Member && (resume_at..skipped_to).contains(&to),
         BeyondEnd | Diverged => is_open && to > resume_at && from <= loss.commit,
         _ => false,
     }

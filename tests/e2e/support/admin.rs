@@ -121,7 +121,17 @@ impl Cluster {
                 .with_assignments((0..).zip(replicas).map(assignment).collect())
                 .with_configs(settings().map(config).collect());
             let request = CreateTopicsRequest::default().with_topics(vec![topic]).with_timeout_ms(25_000);
-            eventually("a new topic", || check(call(&self.controller(), 2, &request)?.topics[0].error_code));
+            // A request that timed out may have been carried out.
+            let mut may_exist = false;
+            eventually("a new topic", || {
+                let code = call(&self.controller(), 2, &request).map(|reply| reply.topics[0].error_code);
+                let is_there = code == Ok(kafka_protocol::ResponseError::TopicAlreadyExists.code());
+                if is_there && may_exist {
+                    return Ok(());
+                }
+                may_exist |= !is_there;
+                check(code?)
+            });
         } else {
             let object = |entries: Vec<(String, serde_json::Value)>| {
                 serde_json::Value::Object(entries.into_iter().collect())
