@@ -4,7 +4,7 @@ use super::expiry::tailed::Tailed;
 use super::logs::{self, Change};
 use super::loss::divergence::{EpochCheck, Ruling};
 use super::positions::carry_over;
-use super::range;
+use super::range::{self, MAX_TRAILING_MARKERS};
 use super::shortlist::Shortlist;
 use crate::assess::inputs::Inputs;
 use crate::domain::names::{GroupKey, Storage, TopicName, TopicPartition};
@@ -19,8 +19,6 @@ use crate::store::commits::CommitRow;
 
 /// A longer run of offsets is taken to hold records.
 const MAX_MARKER_GAP: i64 = 1000;
-/// After a record, a longer run is taken to hold more.
-const MAX_TRAILING_MARKERS: i64 = 4;
 /// Fetches may use one part in this many of the look-up cap.
 const FETCH_SHARE: usize = 10;
 /// Brokers log each refusal.
@@ -38,7 +36,10 @@ pub fn wanted(inputs: Inputs<'_>, store: &Store) -> Wanted {
 }
 
 pub fn remember_refusals(inputs: Inputs<'_>, store: &mut Store) {
-    store.fetch_denied.retain(|_, at| inputs.now - *at < RETRY_DENIED_AFTER);
+    // When a hidden topic comes back, its rights have changed.
+    let is_hidden =
+        |topic: &str| inputs.snapshot.kafka.as_ref().is_some_and(|cycle| cycle.why_hidden(topic).is_some());
+    store.fetch_denied.retain(|topic, at| inputs.now - *at < RETRY_DENIED_AFTER && !is_hidden(topic));
     let refused = inputs.findings.unread.iter().filter(|(_, answer)| **answer == Err(Unknown::Denied));
     store.fetch_denied.extend(refused.map(|((at, _), _)| (at.topic.clone(), inputs.now)));
 }

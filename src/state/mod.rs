@@ -13,4 +13,6 @@ mod tests;
 
 pub use directory::{StateDir, path, read_only};
 pub use file::StateError;
+#[cfg(test)]
+pub use file::reopened;
 pub use inbox::Inbox;

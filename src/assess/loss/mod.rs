@@ -187,7 +187,7 @@ impl Walk<'_> {
         let Some(vacancy) = self.evidence.vacancies.remove(&id) else { return };
         match vacancy.former {
             Some(former) if to < former => {
-                if !self.repair(id, (former, to)) {
+                if !self.repair(id, (former, to), Author::Unseen) {
                     self.file(rewound::explained(
                         self.scene,
                         rewound::found(id, former, to),
@@ -209,7 +209,7 @@ impl Walk<'_> {
         previous: Option<&Step>,
     ) {
         let scene = self.scene;
-        if self.repair(id, (from, to)) {
+        if self.repair(id, (from, to), step.author) {
             return;
         }
         let rewind = rewound::explained(scene, rewound::found(id, from, to), scene.assessed_at());
@@ -227,10 +227,10 @@ impl Walk<'_> {
     }
 
     /// Whether the step back undoes a loss, which is then over if that is all the way.
-    fn repair(&mut self, id: PartitionId, span: (Offset, Offset)) -> bool {
+    fn repair(&mut self, id: PartitionId, span: (Offset, Offset), author: Author) -> bool {
         let scene = self.scene;
         let is_repaired = |incident: &Incident| {
-            incident.loss(id).is_some_and(|loss| rewound::repairs(scene, incident, loss, span))
+            incident.loss(id).is_some_and(|loss| rewound::repairs(scene, incident, loss, span, author))
         };
         let Some(incident) = self.evidence.incidents.iter_mut().rfind(|incident| is_repaired(incident))
         else {
@@ -254,7 +254,7 @@ impl Walk<'_> {
         // Even with nothing lost, a consumer that starts below the log start resets.
         let has_reset = was_overtaken
             || in_passing.is_some()
-            || (Some(from) < scene.start(id) && scene.activity.was_seen_stopped());
+            || (Some(from) < scene.start(id) && (scene.activity.was_seen_stopped() || scene.has_rested(id)));
         let found = if has_reset && step.author != Author::Outsider {
             skipped::from_below_start(scene, id, span, was_overtaken)
         } else {
