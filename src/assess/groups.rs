@@ -65,15 +65,8 @@ pub fn observe(
             let moves = if storage == Storage::Kafka { moves.remove(&key.name) } else { None };
             // Without a full listing, a group that was gone may be back.
             let absent = if known.is_none() && !cycle.has_every_group { &unlisted } else { &gone };
-            let observer = Observer::new(
-                inputs,
-                cycle,
-                &key,
-                found.unwrap_or(absent),
-                known.as_ref(),
-                listed_at,
-                store,
-            );
+            let observer =
+                Observer::new(inputs, cycle, &key, found.unwrap_or(absent), known.as_ref(), listed_at, store);
             let after = observer.observe(moves.unwrap_or_default(), &mut evidence, events);
             // What stays unreadable is forgotten when its incidents would be.
             let is_recent = after.assessed_at.is_none_or(|at| inputs.now - at < KEPT_AT_MOST);

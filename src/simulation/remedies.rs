@@ -56,7 +56,7 @@ pub fn follow(world: &World, report: &Report, verdict: &Verdict) -> Option<(usiz
     let undo: Vec<(Place, i64)> = position
         .to_undo()
         .into_iter()
-        .map(|(id, loss)| ((topic, id.index()), position.resume(loss).0.0))
+        .map(|(id, (_, loss))| ((topic, id.index()), position.resume(loss).0.0))
         .collect();
     let (mut left_alone, mut treated) = (kafka.coordinator.clone(), kafka.coordinator.clone());
     let end = carry_out(&mut treated, (group, topic), &acts, &undo, kafka.now);
@@ -69,8 +69,8 @@ pub fn follow(world: &World, report: &Report, verdict: &Verdict) -> Option<(usiz
             format!("{:?} loses the commit on {place:?}", verdict.finding.action)
         })
     } else if acts.contains(&Act::Restore) {
-        let is_exact =
-            kafka.has_epochs() && position.to_undo().values().all(|loss| loss.cut.is_none_or(Cut::is_exact));
+        let is_exact = kafka.has_epochs()
+            && position.to_undo().values().all(|(_, loss)| loss.cut.is_none_or(Cut::is_exact));
         skips_nothing(world, group, &undo, is_exact)
     } else {
         let places = treated.groups[group].commits.keys().filter(|place| place.0 == topic);

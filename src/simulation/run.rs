@@ -141,7 +141,12 @@ impl Run {
         run
     }
 
-    fn record(&mut self, started: Timestamp, is_tailed: bool, Report { facts, verdicts }: &Report) -> Poll {
+    fn record(
+        &mut self,
+        started: Timestamp,
+        is_tailed: bool,
+        Report { facts, verdicts, .. }: &Report,
+    ) -> Poll {
         let mut poll = Poll {
             started,
             finished: facts.at,
