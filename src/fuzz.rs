@@ -1,6 +1,6 @@
 //! Gives arbitrary bytes to the parsers. None may panic. `scripts/fuzz` runs this under libFuzzer.
 
-use crate::{config, history, kafka, state};
+use crate::{config, history, kafka, repair, state};
 
 #[cfg(fuzzing)]
 libfuzzer_sys::fuzz_target!(|input: &[u8]| feed(input));
@@ -13,6 +13,9 @@ fn feed(input: &[u8]) {
         0 => kafka::fuzz::record(*variant, rest),
         1 | 2 => kafka::fuzz::reply(parser / 4, *variant, rest),
         _ if *parser == u8::MAX => _ = state::notes::decode(rest),
+        3 if *parser >= 224 => {
+            _ = (repair::file::parse(&input[1..]), state::journal::decode("".as_ref(), rest))
+        }
         _ => config::fuzz::settings(*variant, rest),
     }
 }

@@ -17,6 +17,7 @@ mod history;
 mod kafka;
 mod metrics;
 mod poll;
+mod repair;
 mod settings;
 #[cfg(test)]
 mod simulation;

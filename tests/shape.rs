@@ -17,6 +17,7 @@ const ORDER: &[&[&str]] = &[
     &["assess"],
     &["verdict"],
     EDGE,
+    &["repair"],
     &["engine"],
     &["metrics"],
     &["web", "cli"],
@@ -29,8 +30,17 @@ const CORE: &[&str] = &["store", "assess", "verdict"];
 const EXCEPTIONS: &[(&str, &str)] = &[("state", "store"), ("history", "store"), ("config", "verdict")];
 
 /// A simulation drives these, so they have no I/O and no clock.
-const PURE: &[&str] = &["store", "assess", "verdict", "engine"];
+const PURE: &[&str] = &["store", "assess", "verdict", "repair", "engine"];
 const IMPURE: &[&str] = &["std::fs", "std::net", "SystemTime::now", "Instant::now", "tokio"];
+
+/// The code that changes a cluster, and the only code that may lead to it.
+const WRITERS: &[&str] = &["kafka::write", "zookeeper::write"];
+const MAY_WRITE: &[&str] = &["kafka::write", "zookeeper::write", "app::writes"];
+/// None of these may lead to a writer, by however many steps.
+const READERS: &[&str] =
+    &["poll", "kafka::wire", "kafka::offsets_log", "kafka::examine", "engine", "web", "metrics"];
+/// What a writer is made of.
+const WRITING: &[&str] = &["OffsetCommitRequest", "JoinGroupRequest", "FindCoordinatorRequest", "CreateMode"];
 
 macro_rules! pattern {
     ($name:ident = $text:expr) => {
@@ -203,6 +213,25 @@ fn impurities(files: &Files) -> Vec<String> {
     found
 }
 
+fn ways_to_write(files: &Files) -> Vec<String> {
+    let is_in =
+        |name: &str, modules: &[&str]| modules.iter().any(|module| is_within(&files[name].module, module));
+    let (imports, mut found) = (imports(files), Vec::new());
+    for (name, file) in files.iter().filter(|(name, _)| !is_in(name, WRITERS)) {
+        let uses = |what: &&&str| file.paths.iter().any(|path| path.split("::").any(|part| part == **what));
+        found.extend(WRITING.iter().filter(uses).map(|what| format!("{name} uses {what}")));
+        let mut reached = if is_in(name, MAY_WRITE) { Vec::new() } else { Vec::from_iter(&imports[&**name]) };
+        let mut followed = 0;
+        while let Some(next) = reached.get(followed).filter(|_| is_in(name, READERS)) {
+            let new: Vec<_> = imports[**next].iter().filter(|other| !reached.contains(other)).collect();
+            (reached, followed) = ([reached, new].concat(), followed + 1);
+        }
+        let writer = reached.into_iter().find(|other| is_in(other, WRITERS));
+        found.extend(writer.map(|writer| format!("{name} leads to {writer}")));
+    }
+    found
+}
+
 #[track_caller]
 fn assert_none(found: Vec<String>, fix: &str) {
     assert!(found.is_empty(), "{fix}:\n  {}", found.join("\n  "));
@@ -226,6 +255,27 @@ fn no_folder_uses_one_above_it() {
 #[test]
 fn the_core_has_no_io_and_no_clock() {
     assert_none(impurities(&SOURCES), "hand it in from outside");
+}
+
+#[test]
+fn nothing_that_polls_can_write() {
+    assert_none(ways_to_write(&SOURCES), "write through app::writes alone");
+    let files = parse(&[
+        ("app/mod.rs", "mod writes;\nfn f() { writes::run() }"),
+        ("app/serve.rs", "use crate::kafka::write::Commit;"),
+        ("app/writes.rs", "use crate::kafka::write::Commit;"),
+        ("kafka/write.rs", "use kafka_protocol::messages::OffsetCommitRequest;"),
+        ("poll/mod.rs", "fn f() { OffsetCommitRequest::default() }"),
+        ("web/mod.rs", "use crate::app::run;"),
+    ]);
+    assert_eq!(
+        ways_to_write(&files),
+        [
+            "app/serve.rs leads to kafka/write.rs",
+            "poll/mod.rs uses OffsetCommitRequest",
+            "web/mod.rs leads to kafka/write.rs"
+        ]
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What offsetwatch costs, on real brokers. Run with `scripts/bench`; `docs/scale.md` has the method.
 
+mod hold;
 mod load;
 mod measure;
 mod peers;
@@ -18,6 +19,7 @@ fn main() {
         ["peers", ref binaries @ ..] => peers::compare(1, binaries),
         ["scale", times] => peers::compare(times.parse().expect("a whole number"), &[]),
         ["tail"] => tail::run(),
+        ["hold"] => hold::run(),
         ["soak"] => soak::run(),
         ["load"] => {
             let load = Load::stage(1);
@@ -31,7 +33,9 @@ fn main() {
             }
         }
         _ => {
-            eprintln!("usage: scripts/bench peers [NAME=BINARY...] | scale TIMES | tail | soak | load");
+            eprintln!(
+                "usage: scripts/bench peers [NAME=BINARY...] | scale TIMES | tail | hold | soak | load"
+            );
             std::process::exit(2);
         }
     }

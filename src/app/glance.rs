@@ -140,7 +140,7 @@ async fn replay(watcher: &Watcher, cycle: &Cycle) {
 }
 
 /// On a terminal, each line replaces the one before.
-fn progress(line: &str) {
+pub fn progress(line: &str) {
     if std::io::stderr().is_terminal() {
         eprint!("\r\x1b[K{line}");
     } else if !line.is_empty() {

@@ -17,6 +17,7 @@ mod remote;
 mod serve;
 mod settings;
 mod watcher;
+mod writes;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -69,7 +70,6 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
             println!("The settings are valid.");
             ExitCode::SUCCESS
         }
-        Command::Doctor { cluster } => doctor::run(&config, cluster.as_deref())?,
         Command::Ack(command) => ack::run(command, &config),
         Command::Look(look) => match look.purpose {
             Purpose::Offsets { moment, format } if moment.is_some() || config.daemon.is_some() => {
@@ -77,7 +77,9 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
             }
             _ => commands::run(&look, &config),
         },
+        Command::Doctor { cluster, writes } => doctor::run(&config, cluster.as_deref(), writes)?,
         Command::Timeline(request) => recall::timeline(&config, &request),
+        Command::Write(request) => writes::run(&request, &config),
         Command::Serve => {
             logging::start(config.log);
             serve::run(config, flags).map_or_else(

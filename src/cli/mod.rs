@@ -23,10 +23,11 @@ const SPELLINGS: &str = "Every setting is also a key of the config file, and a v
 pub enum Command {
     Serve,
     CheckConfig,
-    Doctor { cluster: Option<String> },
+    Doctor { cluster: Option<String>, writes: bool },
     Look(commands::Look),
     Timeline(commands::timeline::Request),
     Ack(commands::ack::AckCommand),
+    Write(commands::writes::Request),
 }
 
 pub struct Invocation {
@@ -44,7 +45,11 @@ fn parser_showing(all: bool) -> Parser {
     };
     let doctor = Parser::new("doctor")
         .about("Connect stage by stage, and say which right or API is missing. Exits 1 if something fails")
-        .arg(Arg::new("cluster").long("cluster").value_name("NAME").help("Only this cluster"));
+        .arg(Arg::new("cluster").long("cluster").value_name("NAME").help("Only this cluster"))
+        .arg(switch(
+            "writes",
+            "Also check the rights that hold, release and restore need. Nothing is written",
+        ));
     Parser::new("offsetwatch")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
@@ -52,6 +57,7 @@ fn parser_showing(all: bool) -> Parser {
         .subcommands(commands::parsers())
         .subcommand(commands::timeline::parser())
         .subcommand(commands::ack::parser())
+        .subcommands(commands::writes::parsers())
         .subcommand(doctor)
         .arg(switch("config.check", "Check the settings and the files that they name, and exit"))
         .arg(switch("help-long", "Print help with every flag").alias("help-man").global(true))
@@ -102,9 +108,11 @@ pub fn invocation(matches: &ArgMatches) -> Result<Invocation, ConfigError> {
     } else if let Some(timeline) = matches.subcommand_matches("timeline") {
         Command::Timeline(commands::timeline::request(timeline))
     } else if let Some(doctor) = matches.subcommand_matches("doctor") {
-        Command::Doctor { cluster: doctor.get_one("cluster").cloned() }
+        Command::Doctor { cluster: doctor.get_one("cluster").cloned(), writes: doctor.get_flag("writes") }
     } else if let Some(ack) = matches.subcommand_matches("ack") {
         Command::Ack(commands::ack::command(ack))
+    } else if let Some(request) = commands::writes::request(matches) {
+        Command::Write(request)
     } else {
         commands::look(matches).map_or(Command::Serve, Command::Look)
     };

@@ -3,9 +3,13 @@
 use super::consumer_protocol;
 use super::offsets_log::{apply, decode};
 use super::wire::*;
+use super::write::commit::Commit;
+use super::write::stable_commits::StableCommits;
 use crate::domain::filter::{Filters, NameFilter};
 use crate::domain::ledger::Ledger;
 use crate::domain::moves::Horizon;
+use crate::domain::names::{GroupKey, Storage};
+use crate::domain::recommit::{Lifetime, Recommit};
 use crate::domain::snapshot::Topics;
 use crate::domain::units::Span;
 use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId};
@@ -40,7 +44,9 @@ pub fn reply(question: u8, newest_version: u8, body: &[u8]) {
     }
     let connection = Connection::replaying(body, (newest_version % 14).into());
     let (groups, filter) = (vec!["g".into()], &NameFilter::default());
-    match question % 13 {
+    let group = GroupKey { name: "g".into(), storage: Storage::Kafka };
+    let recommit = Recommit { group, lifetime: Lifetime::Held, rows: Vec::new() };
+    match question % 15 {
         0 => ask(Metadata { filter }, connection),
         1 => ask(ListGroups { filter }, connection),
         2 => ask(DescribeClassicGroups(groups), connection),
@@ -56,6 +62,8 @@ pub fn reply(question: u8, newest_version: u8, body: &[u8]) {
         9 => ask(FirstUnread(target(Offset(0))), connection),
         10 => ask(LogSizes(target(())), connection),
         11 => ask(DescribeBroker(BrokerId(0)), connection),
+        12 => ask(StableCommits { groups, topics: &Topics::new() }, connection),
+        13 => ask(Commit { lifetime: Lifetime::Held, groups: vec![&recommit] }, connection),
         _ => ask(DescribeTopics(vec!["t".into()]), connection),
     }
 }

@@ -9,3 +9,4 @@ mod reader;
 pub mod security;
 mod transport;
 pub mod wire;
+pub mod write;

@@ -92,7 +92,7 @@ async fn confirm(
 }
 
 /// Puts each item to its partition's leader. The answers are in the items' order.
-async fn ask_leaders<T, A: Clone, Q: Question<Answer = Vec<Known<A>>>>(
+pub async fn ask_leaders<T, A: Clone, Q: Question<Answer = Vec<Known<A>>>>(
     brokers: &mut Brokers,
     cycle: &Cycle,
     items: Vec<(&TopicPartition, T)>,

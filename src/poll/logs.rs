@@ -34,6 +34,18 @@ pub async fn read_offsets(
     }
 }
 
+/// Reads `queries` for the topics that `wanted` picks. A gap shows only as an unknown value.
+pub async fn read_bounds(
+    brokers: &mut Brokers,
+    topics: &mut Topics,
+    queries: &[OffsetQuery],
+    wanted: impl Fn(&str) -> bool + Sync,
+) {
+    for query in queries {
+        read_offsets(brokers, topics, *query, |topic, _, _| wanted(topic), &mut Gaps::default()).await;
+    }
+}
+
 pub async fn read_sizes(
     brokers: &mut Brokers,
     topics: &mut Topics,

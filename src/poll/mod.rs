@@ -10,4 +10,6 @@ mod poller;
 mod zookeeper;
 
 pub use clock::Clock;
+pub use follow_up::ask_leaders;
+pub use logs::read_bounds;
 pub use poller::Poller;

@@ -4,6 +4,7 @@ mod directory;
 mod file;
 mod format;
 mod inbox;
+pub mod journal;
 mod load;
 pub mod notes;
 mod save;

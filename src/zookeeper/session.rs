@@ -68,9 +68,9 @@ impl ReadError {
 }
 
 pub struct Session {
-    client: ZooKeeper,
-    chroot: String,
-    timeout: Duration,
+    pub(super) client: ZooKeeper,
+    pub(super) chroot: String,
+    pub(super) timeout: Duration,
 }
 
 /// Opens a session, runs `read` on it and closes it.
@@ -147,7 +147,7 @@ impl Session {
         Ok(self.call(&path, self.client.get_data(&path, false)).await?.map(|(data, _stat)| data))
     }
 
-    async fn call<T>(
+    pub(super) async fn call<T>(
         &self,
         path: &str,
         call: impl Future<Output = Result<T, ZkError>>,

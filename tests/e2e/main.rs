@@ -21,4 +21,5 @@ mod state;
 mod status_page;
 mod stories;
 mod support;
+mod writes;
 mod zookeeper;

@@ -5,13 +5,13 @@ use kafka_protocol::messages::delete_acls_request::DeleteAclsFilter;
 
 use crate::support::*;
 
-const TOPIC: i8 = 2;
-const GROUP: i8 = 3;
+pub const TOPIC: i8 = 2;
+pub const GROUP: i8 = 3;
 const CLUSTER: i8 = 4;
-const READ: i8 = 3;
+pub const READ: i8 = 3;
 const DESCRIBE: i8 = 8;
 const DESCRIBE_CONFIGS: i8 = 10;
-const AUTHORIZER: [&str; 2] = [
+pub const AUTHORIZER: [&str; 2] = [
     "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "allow.everyone.if.no.acl.found=true",
 ];

@@ -79,7 +79,7 @@ fn the_log_is_cut(version: &'static str, commits: Commits) {
     consume_to(2000);
     let scratch = Scratch::new();
     let state = format!("--state.dir={}", scratch.path("state").display());
-    let (watching, sleeping) = (start(&[]), start(&[&state]));
+    let (watching, sleeping) = (start(&[NOTES]), start(&[&state]));
     for exporter in [&watching, &sleeping] {
         expect(
             exporter,
@@ -185,8 +185,22 @@ fn the_log_is_cut(version: &'static str, commits: Commits) {
         &[],
         &["_incident_open g=old kind=rewound == 1", "_incident_offsets g=old kind=rewound == 1980"],
     );
+    let operator = Operator::of(&watching, cluster, &Vec::from_iter(zookeeper.first().map(String::as_str)));
+    let restore = operator.execute(&["restore", "--before-incident", "--all-groups"]);
+    // A commit that went back with the log is at the cut already.
+    let has_moved = znodes.is_some() || commits == Commits::Keep;
+    let cut = "-> 1000, in place of 2000: the log has been cut at 1000";
+    restore.assert(0, &[if has_moved { cut } else { "it is there already" }]);
+    expect(
+        &watching,
+        &["_current_offset g=g == 1000"],
+        &[
+            "kafka_consumergroupzookeeper_current_offset == 1000",
+            "_incident_open g=old kind=rewound == 0",
+            "_incident_open g=old kind=skipped == absent",
+        ],
+    );
     if commits == Commits::Keep {
-        cluster.commit("g", "r", &[(0, 1000)]);
         watching.expect(&[
             "_incident_open g=g kind=beyond_end == 0",
             "_incident_open g=g kind=rewound == absent",

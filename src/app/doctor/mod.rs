@@ -37,11 +37,11 @@ const APIS: &[(&str, i16, i16, &str)] = &[
     ("DescribeShareGroupOffsets", 90, 0, "nothing, as such brokers have no share groups"),
 ];
 
-pub fn run(config: &Config, only: Option<&str>) -> Result<ExitCode, StartError> {
+pub fn run(config: &Config, only: Option<&str>, writes: bool) -> Result<ExitCode, StartError> {
     let chosen = config.clusters.iter().filter(|cluster| only.is_none() || cluster.name.as_deref() == only);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(StartError::Runtime)?;
-    let findings = runtime.block_on(join_all(chosen.map(examine_cluster)));
+    let findings = runtime.block_on(join_all(chosen.map(|cluster| examine_cluster(cluster, writes))));
     runtime.shutdown_background();
     if findings.is_empty() {
         return Err(StartError::NoSuchCluster(only.unwrap_or_default().into()));
@@ -57,7 +57,8 @@ pub fn run(config: &Config, only: Option<&str>) -> Result<ExitCode, StartError> 
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn examine_cluster(cluster: &ClusterSettings) -> Findings {
+/// With `writes`, it also asks for what writing takes.
+async fn examine_cluster(cluster: &ClusterSettings, writes: bool) -> Findings {
     let mut findings = Findings::new(cluster.name.as_deref());
     let (kafka, topics) = (&cluster.kafka, &cluster.filters.topics);
     let mut first = None;
@@ -100,8 +101,8 @@ async fn examine_cluster(cluster: &ClusterSettings) -> Findings {
             }
         }
         if !brokers.is_empty() {
-            check_apis(brokers.iter().map(|(_, reached)| reached), &mut findings);
-            rights::check(cluster, &mut brokers, &mut findings).await;
+            check_apis(brokers.iter().map(|(_, reached)| reached), writes, &mut findings);
+            rights::check(cluster, writes, &mut brokers, &mut findings).await;
         }
     }
 
@@ -143,7 +144,7 @@ fn explain(stage: Stage, error: &WireError) -> String {
     format!("{cause}; {fix}")
 }
 
-fn check_apis<'a>(brokers: impl Iterator<Item = &'a Reached> + Clone, findings: &mut Findings) {
+fn check_apis<'a>(brokers: impl Iterator<Item = &'a Reached> + Clone, writes: bool, findings: &mut Findings) {
     findings.section("APIs");
     for (name, key, since, cost) in APIS {
         if brokers.clone().all(|broker| broker.offers(*key, *since)) {
@@ -151,5 +152,14 @@ fn check_apis<'a>(brokers: impl Iterator<Item = &'a Reached> + Clone, findings: 
         } else {
             findings.add(Grade::Note, name, format!("not offered, or too old. The cost: {cost}"));
         }
+    }
+    match brokers.clone().all(Reached::can_hold) {
+        _ if !writes => {}
+        true => findings.add(Grade::Fine, "OffsetCommit", ""),
+        false => findings.add(
+            Grade::Failed,
+            "OffsetCommit",
+            "no version carries a retention time. The cost: no hold",
+        ),
     }
 }

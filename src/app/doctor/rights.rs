@@ -71,7 +71,17 @@ const FOR_MARKERS: Need = Need {
     )
 };
 
-pub async fn check(cluster: &ClusterSettings, brokers: &mut [(BrokerId, Reached)], findings: &mut Findings) {
+const FOR_WRITING: [Need; 2] = [
+    need(Right::ReadGroup, "Read", Scope::Groups, "their offsets cannot be held, released or restored"),
+    need(Right::ReadTopic, "Read", Scope::Topics, "offsets in them cannot be held, released or restored"),
+];
+
+pub async fn check(
+    cluster: &ClusterSettings,
+    writes: bool,
+    brokers: &mut [(BrokerId, Reached)],
+    findings: &mut Findings,
+) {
     let (kafka, filters) = (&cluster.kafka, &cluster.filters);
     let principal = principal(kafka);
     findings.section(format!("Rights of {}", principal.as_deref().unwrap_or("this identity")));
@@ -90,9 +100,10 @@ pub async fn check(cluster: &ClusterSettings, brokers: &mut [(BrokerId, Reached)
     let topics: Vec<String> =
         broker.topics.iter().filter(|(_, topic)| topic.selected).map(|(name, _)| name.to_string()).collect();
 
-    let wanted =
-        [cluster.tail_offsets_log.then_some(FOR_THE_TAIL), cluster.poll.check_markers.then_some(FOR_MARKERS)];
-    for need in ALWAYS.into_iter().chain(wanted.into_iter().flatten()) {
+    // Writing takes the markers' right too, and it is not optional then.
+    let markers = (cluster.poll.check_markers && !writes).then_some(FOR_MARKERS);
+    let wanted = [cluster.tail_offsets_log.then_some(FOR_THE_TAIL), markers].into_iter().flatten();
+    for need in ALWAYS.into_iter().chain(wanted).chain(FOR_WRITING.into_iter().filter(|_| writes)) {
         let and_any = |names: &[String]| [names, &[ANY_NAME.to_owned()]].concat();
         let (what, resource, names, filter) = match need.scope {
             Scope::Topics => ("topics", "--topic '*'", and_any(&topics), Some(&filters.topics)),

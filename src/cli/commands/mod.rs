@@ -5,8 +5,10 @@ pub mod answer;
 pub mod check;
 pub mod downtime;
 pub mod offsets;
+pub mod plan;
 pub mod selection;
 pub mod timeline;
+pub mod writes;
 
 use std::time::Duration;
 

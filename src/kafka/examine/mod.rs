@@ -45,9 +45,14 @@ impl Reached {
     pub fn offers(&self, key: i16, since_version: i16) -> bool {
         self.connection.negotiate("", key, since_version..=i16::MAX).is_ok()
     }
+
+    pub fn can_hold(&self) -> bool {
+        self.connection.can_hold()
+    }
 }
 
-struct Unobserved;
+/// For a command, which has no metrics.
+pub struct Unobserved;
 
 impl RequestObserver for Unobserved {
     fn sent(&self, _api: &'static str, _requests: usize) {}

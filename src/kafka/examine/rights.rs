@@ -27,6 +27,7 @@ pub enum Right {
     DescribeGroup,
     DescribeTopicConfigs,
     ReadTopic,
+    ReadGroup,
     DescribeCluster,
     DescribeClusterConfigs,
 }
@@ -48,17 +49,31 @@ impl Reached {
         names: &[String],
         patience: Duration,
     ) -> Result<Vec<String>, WireError> {
-        use ResponseError::{ClusterAuthorizationFailed, GroupAuthorizationFailed, TopicAuthorizationFailed};
-        let refusals = [ClusterAuthorizationFailed, GroupAuthorizationFailed, TopicAuthorizationFailed]
-            .map(|error| error.code());
         let mut denied = Vec::new();
-        for batch in names.chunks(NAMES_PER_REQUEST) {
-            let codes = within(patience, error_codes(&mut self.connection, right, batch)).await?;
-            denied
-                .extend(codes.into_iter().filter(|(_, code)| refusals.contains(code)).map(|(name, _)| name));
+        for names in names.chunks(NAMES_PER_REQUEST) {
+            denied.extend(within(patience, Denied { right, names }.ask(&mut self.connection)).await?);
         }
         denied.sort();
         Ok(denied)
+    }
+}
+
+/// On which of these names is the right denied?
+pub struct Denied<'a> {
+    pub right: Right,
+    pub names: &'a [String],
+}
+
+impl Question for Denied<'_> {
+    type Answer = Vec<String>;
+    const API: &'static str = "Rights";
+
+    async fn ask(&self, connection: &mut Connection) -> Result<Vec<String>, WireError> {
+        use ResponseError::{ClusterAuthorizationFailed, GroupAuthorizationFailed, TopicAuthorizationFailed};
+        let refusals = [ClusterAuthorizationFailed, GroupAuthorizationFailed, TopicAuthorizationFailed]
+            .map(|error| error.code());
+        let codes = error_codes(connection, self.right, self.names).await?;
+        Ok(codes.into_iter().filter(|(_, code)| refusals.contains(code)).map(|(name, _)| name).collect())
     }
 }
 
@@ -117,6 +132,15 @@ async fn error_codes(
                 .iter()
                 .filter_map(|topic| Some((topic.topic.to_string(), topic.partitions.first()?.error_code)))
                 .collect()
+        }
+        Right::ReadGroup => {
+            // A heartbeat takes the same right as a commit, and that of an unknown member changes nothing.
+            let api = connection.negotiate("Heartbeat", HeartbeatRequest::KEY, 0..=4)?;
+            let stranger = HeartbeatRequest::default().with_generation_id(-1).with_member_id(ANY_NAME.into());
+            let requests: Vec<_> = texts.map(|name| stranger.clone().with_group_id(name.into())).collect();
+            let mut codes = Vec::new();
+            connection.send_all(api, requests, |response| codes.push(response.error_code)).await?;
+            names.iter().cloned().zip(codes).collect()
         }
         Right::DescribeCluster => {
             let api = connection.negotiate("DescribeLogDirs", DescribeLogDirsRequest::KEY, 1..=4)?;

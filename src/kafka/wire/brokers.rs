@@ -99,8 +99,17 @@ impl Brokers {
         join_all(asking).await
     }
 
+    /// Asks on a connection of its own, for a question that would hold up those behind it.
+    pub async fn ask_apart<Q: Question>(&self, id: BrokerId, question: &Q) -> Result<Q::Answer, WireError> {
+        let link = self.known.get(&id).ok_or(ConnectError::UnknownBroker)?;
+        Link::new(link.address.clone()).ask(&self.dialer, question).await
+    }
+
     /// Takes the first answer from a known broker or a bootstrap server.
-    async fn ask_any<Q: Question>(&mut self, question: &Q) -> Result<Q::Answer, NoBroker> {
+    pub(in crate::kafka) async fn ask_any<Q: Question>(
+        &mut self,
+        question: &Q,
+    ) -> Result<Q::Answer, NoBroker> {
         let dialer = &self.dialer;
         let is_known = |server: &&Address| self.known.values().any(|link| link.address == **server);
         let unknown = dialer.settings.servers.iter().filter(|server| !is_known(server));

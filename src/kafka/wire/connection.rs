@@ -10,12 +10,12 @@ use std::time::Instant;
 
 use bytes::{BufMut, Bytes};
 use futures_util::future::try_join;
-use kafka_protocol::messages::ResponseHeader;
+use kafka_protocol::messages::{ApiKey, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::error::{BadReply, Breakage, WireError};
-use super::versions::Versions;
+use super::versions::{COMMITS_WITH_RETENTION, Versions};
 use crate::domain::address::Address;
 use crate::domain::observer::RequestObserver;
 use crate::kafka::transport::{self, Stream};
@@ -78,6 +78,10 @@ impl Connection {
         &self.versions
     }
 
+    pub(in crate::kafka) fn can_hold(&self) -> bool {
+        self.versions.pick(ApiKey::OffsetCommit as i16, COMMITS_WITH_RETENTION).is_some()
+    }
+
     pub(in crate::kafka) fn negotiate(
         &self,
         name: &'static str,
@@ -102,7 +106,7 @@ impl Connection {
     }
 
     /// Sends the requests back to back, and hands over each response in the same order.
-    pub(super) async fn send_all<R: Request>(
+    pub(in crate::kafka) async fn send_all<R: Request>(
         &mut self,
         api: Api,
         requests: impl IntoIterator<Item = R> + Send,

@@ -140,12 +140,12 @@ impl From<Malformed> for WireError {
 }
 
 /// Checks the error code of a whole response.
-pub(super) fn check_response(code: i16) -> Result<(), WireError> {
+pub(in crate::kafka) fn check_response(code: i16) -> Result<(), WireError> {
     ResponseError::try_from_code(code).map_or(Ok(()), |error| Err(WireError::Refused(error)))
 }
 
 /// Checks the error code of one partition, group or resource.
-pub(super) fn check_item(code: i16) -> Known<()> {
+pub(in crate::kafka) fn check_item(code: i16) -> Known<()> {
     ResponseError::try_from_code(code).map_or(Ok(()), |error| Err(reason(error)))
 }
 

@@ -59,7 +59,7 @@ impl Link {
         if let Some(idle) = self.connection.take().filter(|idle| !idle.is_due_for_renewal()) {
             match self.ask_on(idle, question).await {
                 // Brokers close idle connections, and restart between polls.
-                Err(WireError::Broken(_)) => {}
+                Err(WireError::Broken(_)) if Q::IS_REPEATABLE => {}
                 outcome => return outcome,
             }
         }

@@ -12,6 +12,8 @@ pub trait Question: Send + Sync {
     type Answer: Send;
     /// The API's name, as metrics and logs show it.
     const API: &'static str;
+    /// Whether it may be sent again when the connection breaks. One that writes may not.
+    const IS_REPEATABLE: bool = true;
 
     fn ask(
         &self,
@@ -20,7 +22,7 @@ pub trait Question: Send + Sync {
 }
 
 /// A name as one of `kafka-protocol`'s string types.
-pub(super) fn text<T: From<StrBytes>>(name: &str) -> T {
+pub(in crate::kafka) fn text<T: From<StrBytes>>(name: &str) -> T {
     StrBytes::from_string(name.to_owned()).into()
 }
 

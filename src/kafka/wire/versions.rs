@@ -7,6 +7,9 @@ use kafka_protocol::messages::{ApiKey, ApiVersionsResponse};
 
 use crate::domain::snapshot::Generation;
 
+/// The versions of OffsetCommit that carry a retention time. They have no room for a leader epoch.
+pub const COMMITS_WITH_RETENTION: RangeInclusive<i16> = 2..=4;
+
 #[derive(Clone, Debug, Default)]
 pub struct Versions(BTreeMap<i16, RangeInclusive<i16>>);
 
@@ -24,7 +27,9 @@ impl Versions {
 
     pub fn of_0_9() -> Self {
         let mut versions = Self::of_0_8();
-        versions.0.extend([ApiKey::ListGroups, ApiKey::DescribeGroups].map(|api| (api as i16, 0..=0)));
+        let first = [ApiKey::ListGroups, ApiKey::DescribeGroups, ApiKey::FindCoordinator, ApiKey::Heartbeat];
+        versions.0.extend(first.map(|api| (api as i16, 0..=0)));
+        versions.0.insert(ApiKey::OffsetCommit as i16, 0..=2);
         versions
     }
 

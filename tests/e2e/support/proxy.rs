@@ -5,10 +5,12 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
-use super::Background;
+use super::{Background, wait_until};
 
+pub const OFFSET_COMMIT: i16 = 8;
 const API_VERSIONS: i16 = 18;
 const LIST_GROUPS: i16 = 16;
+const UNSUPPORTED_VERSION: i16 = 35;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -23,8 +25,28 @@ pub enum Fault {
     MaximalCount,
 }
 
+/// What becomes of offsetwatch's commits.
+#[derive(Clone, Copy, Debug)]
+pub enum CommitFault {
+    /// They reach the broker without their retention time.
+    NoRetention,
+    /// The broker rejects them, and the reply blames their version.
+    BadVersion,
+    /// They are written, and the connection ends in place of the reply.
+    NoReply,
+    /// They wait here once this many have been sent in all, and are then dropped.
+    StuckAfter(usize),
+}
+
+#[derive(Default)]
+struct Shared {
+    fault: Option<Fault>,
+    commit_fault: Option<CommitFault>,
+    apis: Vec<i16>,
+}
+
 pub struct Proxy {
-    fault: Arc<Mutex<Option<Fault>>>,
+    shared: Arc<Mutex<Shared>>,
     _accepting: Background,
 }
 
@@ -32,20 +54,33 @@ impl Proxy {
     pub fn start(port: u16, broker: String) -> Self {
         let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
         listener.set_nonblocking(true).unwrap();
-        let fault = Arc::new(Mutex::new(None));
-        let shared = Arc::clone(&fault);
+        let shared = Arc::<Mutex<Shared>>::default();
+        let relayed = Arc::clone(&shared);
         let accept = move || {
             while let Ok((client, _)) = listener.accept() {
                 if let Ok(broker) = TcpStream::connect(&broker) {
-                    relay(client, broker, Arc::clone(&shared));
+                    relay(client, broker, Arc::clone(&relayed));
                 }
             }
         };
-        Self { fault, _accepting: Background::every(Duration::from_millis(10), accept) }
+        Self { shared, _accepting: Background::every(Duration::from_millis(10), accept) }
     }
 
     pub fn set(&self, fault: Option<Fault>) {
-        *self.fault.lock().unwrap() = fault;
+        self.shared.lock().unwrap().fault = fault;
+    }
+
+    pub fn set_for_commits(&self, fault: Option<CommitFault>) {
+        self.shared.lock().unwrap().commit_fault = fault;
+    }
+
+    /// The API key of each request that offsetwatch has sent, but for ApiVersions.
+    pub fn apis(&self) -> Vec<i16> {
+        self.shared.lock().unwrap().apis.clone()
+    }
+
+    pub fn commits(&self) -> usize {
+        self.apis().into_iter().filter(|api| *api == OFFSET_COMMIT).count()
     }
 }
 
@@ -68,24 +103,61 @@ fn pump(ends: Arc<[TcpStream; 2]>, step: impl Fn(&[TcpStream; 2]) -> io::Result<
     });
 }
 
-fn relay(client: TcpStream, broker: TcpStream, fault: Arc<Mutex<Option<Fault>>>) {
+fn relay(client: TcpStream, broker: TcpStream, shared: Arc<Mutex<Shared>>) {
     let ends = Arc::new([client, broker]);
     ends.iter().for_each(|end| end.set_nodelay(true).unwrap());
-    let (asked, requests) = mpsc::channel();
+    let ((asked, requests), for_requests) = (mpsc::channel(), Arc::clone(&shared));
     pump(Arc::clone(&ends), move |[client, broker]| {
-        let request = read_frame(client)?;
+        let mut request = read_frame(client)?;
         let api = i16::from_be_bytes([request[0], request[1]]);
-        _ = asked
-            .send(Some(api).filter(|_| api != API_VERSIONS && request[10..].starts_with(b"offsetwatch")));
+        let api = Some(api).filter(|_| api != API_VERSIONS && request[10..].starts_with(b"offsetwatch"));
+        for_requests.lock().unwrap().apis.extend(api);
+        if api == Some(OFFSET_COMMIT) {
+            alter_commit(&mut request, &for_requests)?;
+        }
+        _ = asked.send(api);
         (&*broker).write_all(&framed(&request))
     });
     pump(ends, move |[client, broker]| {
-        let (reply, fault) = (read_frame(broker)?, *fault.lock().unwrap());
-        match requests.recv().map_err(io::Error::other)?.zip(fault) {
+        let (mut reply, api) = (read_frame(broker)?, requests.recv().map_err(io::Error::other)?);
+        let Shared { fault, commit_fault, .. } = *shared.lock().unwrap();
+        match commit_fault.filter(|_| api == Some(OFFSET_COMMIT)) {
+            Some(CommitFault::NoReply) => return Err(io::ErrorKind::UnexpectedEof.into()),
+            Some(CommitFault::BadVersion) => {
+                _ = reply.splice(reply.len() - 2.., UNSUPPORTED_VERSION.to_be_bytes())
+            }
+            _ => {}
+        }
+        match api.zip(fault) {
             Some((api, fault)) => spoil(client, reply, api, fault),
             None => (&*client).write_all(&framed(&reply)),
         }
     });
+}
+
+/// For the versions that carry a retention time.
+fn alter_commit(request: &mut [u8], shared: &Mutex<Shared>) -> io::Result<()> {
+    let after_string = |at: usize| at + 2 + usize::from(u16::from_be_bytes([request[at], request[at + 1]]));
+    let (fault, sent) = {
+        let shared = shared.lock().unwrap();
+        (shared.commit_fault, shared.apis.iter().filter(|api| **api == OFFSET_COMMIT).count())
+    };
+    match fault {
+        Some(CommitFault::NoRetention) => {
+            let retention = after_string(after_string(after_string(8)) + 4);
+            request[retention..retention + 8].fill(0xff);
+        }
+        Some(CommitFault::BadVersion) => {
+            let generation = after_string(after_string(8));
+            request[generation..generation + 4].fill(1);
+        }
+        Some(CommitFault::StuckAfter(count)) if sent > count => {
+            wait_until("the fault to end", || shared.lock().unwrap().commit_fault.is_none());
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 fn spoil(mut client: &TcpStream, mut reply: Vec<u8>, api: i16, fault: Fault) -> io::Result<()> {

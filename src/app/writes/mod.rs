@@ -1,0 +1,12 @@
+//! The only way from the program to the code that changes a cluster.
+
+mod command;
+mod cuts;
+mod error;
+mod keep;
+mod replay;
+mod restore;
+pub mod site;
+mod undo;
+
+pub use command::run;

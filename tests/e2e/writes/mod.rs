@@ -1,0 +1,5 @@
+//! `hold`, `release` and `restore`.
+
+mod guards;
+mod holding;
+mod restoring;
