@@ -13,7 +13,9 @@ use tracing::Instrument;
 
 use super::error::ServeError;
 use super::watcher::{Refusal, Watcher};
+use super::writes::protect;
 use crate::metrics::{ClusterMetrics, Rendered};
+use crate::repair::protect::needs;
 use crate::settings::cluster::ClusterSettings;
 use crate::state::StateError;
 use crate::store::Store;
@@ -186,11 +188,14 @@ async fn watch_cluster(
                 }
             };
             refusals.take_if(|_| report.facts.cluster.is_some());
+            let (needs, now) =
+                (needs(&report, &mut watcher.engine.store.protection_failures), report.facts.at);
             publish.send_replace(Arc::new(tokio::task::block_in_place(|| {
                 Rendered::new(report, &settings, started)
             })));
             metrics.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks() as f64);
             metrics.poll_duration.observe(started.elapsed().as_secs_f64());
+            protect::round(&mut watcher, &settings, &metrics, (&needs, now)).await;
         };
         let panicked = tokio::select! {
             outcome = AssertUnwindSafe(poll).catch_unwind() => outcome.is_err(),

@@ -64,6 +64,10 @@ impl Live {
         }
     }
 
+    pub fn tail(&self) -> Option<&Tail> {
+        self.tail.as_ref()
+    }
+
     /// Gives the tail a moment, then says how many offsets it has left if it is still replaying.
     pub async fn replay_left(&self, cycle: &Cycle) -> Option<i64> {
         let tail = self.tail.as_ref()?;

@@ -141,6 +141,8 @@ impl Describer<'_> {
             commit_rate: known.filter(|_| is_read).and_then(|known| known.commit_rate),
             rhythm: known.map(|known| known.rhythm).unwrap_or_default(),
             is_at_rest,
+            protection_failure: (self.store.protection_failures.get(key))
+                .map(|failure| (self.now - failure.since, failure.cause.clone())),
             topics: topics.into_iter().map(position).collect(),
             policy,
         }

@@ -88,6 +88,8 @@ pub struct GroupFacts {
     pub rhythm: Rhythm,
     /// No consumer of it runs.
     pub is_at_rest: bool,
+    /// For how long the daemon has failed to hold its offsets, and why.
+    pub protection_failure: Option<(Span, String)>,
     pub topics: Vec<PositionFacts>,
 }
 

@@ -20,6 +20,8 @@ const CLUSTER_LABEL: &str = "kafka_cluster";
 
 #[derive(Debug, thiserror::Error)]
 enum BuildError {
+    #[error("it needs __consumer_offsets to be read, which alone shows a hold; see offsets-log.enabled")]
+    ProtectWithoutTail,
     #[error(transparent)]
     Value(#[from] parse::ValueError),
     #[error("every report would go stale before the next; make it longer than poll.interval")]
@@ -88,6 +90,9 @@ pub fn cluster(
             "{}: librdkafka cannot follow it, so __consumer_offsets is not read and expiry deadlines are bounds",
             values.spelt(key)
         ));
+    }
+    if !tail_offsets_log && values.policies.iter().any(|rule| rule.protect == Some(true)) {
+        return Err(ConfigError::at("groups: protect", BuildError::ProtectWithoutTail));
     }
     let poll = PollSettings {
         interval: values.required(&keys::POLL_INTERVAL, parse::duration)?,

@@ -11,7 +11,7 @@ use crate::domain::policy::PolicyRule;
 use crate::verdict::kinds;
 
 pub const KEY: &str = "groups";
-const FIELDS: &str = "match, page, team, stall_after and thresholds";
+const FIELDS: &str = "match, page, protect, team, stall_after and thresholds";
 
 #[derive(Debug, thiserror::Error)]
 pub enum PolicyError {
@@ -57,6 +57,7 @@ fn rule(entry: Value) -> Result<PolicyRule, PolicyError> {
             match field.as_str() {
                 "match" => rule.pattern = Some(parse::pattern(&text, "an earlier entry")?),
                 "page" => rule.page = Some(parse::switch(&text)?),
+                "protect" => rule.protect = Some(parse::switch(&text)?),
                 "team" => rule.team = Some(parse::text(&text)?.into()),
                 "stall_after" | "stall-after" => rule.stall_after = Some(parse::duration(&text)?.into()),
                 _ => return Err(PolicyError::UnknownField),
@@ -106,6 +107,7 @@ mod tests {
             Policy::of("pay-old", &rules),
             Policy {
                 page: false,
+                protect: false,
                 team: Some("money".into()),
                 stall_after: Span::hours(1),
                 thresholds: Vec::new()
@@ -115,6 +117,7 @@ mod tests {
             Policy::of("other", &rules),
             Policy {
                 page: true,
+                protect: false,
                 team: Some("kafka".into()),
                 stall_after: Span::hours(1),
                 thresholds: Vec::new()
@@ -129,6 +132,13 @@ mod tests {
             assert!(Policy::of(name, &rules("groups = [{page = true}]").unwrap()).page);
         }
         assert!(Policy::of("console-consumer-service", &[]).page);
+    }
+
+    #[test]
+    fn protection_is_off_unless_asked_for_and_spares_throwaway_names() {
+        let all = rules("groups = [{match = '^scratch', protect = false}, {protect = true}]").unwrap();
+        let protects = ["pay", "scratch-1", "console-consumer-41"].map(|name| Policy::of(name, &all).protect);
+        assert_eq!((protects, Policy::of("pay", &[]).protect), ([true, false, false], false));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! A commit's deadline.
 
 use crate::domain::spelled::spelled;
+use crate::domain::standing::HOLD;
 use crate::domain::units::Timestamp;
 
 /// When the broker may delete a commit, by which rule, and how sure that is.
@@ -16,6 +17,11 @@ impl Expiry {
 
     pub fn unknown(rule: Rule) -> Self {
         Self { at: None, rule, basis: Basis::Unknown }
+    }
+
+    /// Whether it has years of a hold left.
+    pub fn is_hold(self, now: Timestamp) -> bool {
+        self.rule == Rule::Explicit && self.at.is_some_and(|at| at - now >= HOLD.scaled(0.5))
     }
 
     /// What can still be said once the group can no longer be read.

@@ -109,6 +109,16 @@ pub struct Entry {
     pub since: Timestamp,
     /// The size of its last step forward, or 0.
     pub step: u32,
+    /// The size of its last step if that went back, or 0.
+    pub back: u32,
+}
+
+impl Entry {
+    /// The offset that it had before this one.
+    pub fn replaced(&self) -> Option<Offset> {
+        let step = i64::from(self.step) - i64::from(self.back);
+        (step != 0).then(|| Offset(self.record.offset.0.saturating_sub(step)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,6 +16,7 @@ pub mod observer;
 pub mod past;
 pub mod policy;
 pub mod progress;
+pub mod protection;
 pub mod recommit;
 pub mod rhythm;
 pub mod selection;

@@ -21,6 +21,7 @@ pub struct PolicyRule {
     /// Without one, the entry is for every group.
     pub pattern: Option<Regex>,
     pub page: Option<bool>,
+    pub protect: Option<bool>,
     pub team: Option<Arc<str>>,
     pub stall_after: Option<Span>,
     pub thresholds: Limits,
@@ -32,6 +33,8 @@ pub type Limits = Vec<(&'static str, f64)>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     pub page: bool,
+    /// The daemon holds its offsets before they expire.
+    pub protect: bool,
     pub team: Option<Arc<str>>,
     pub stall_after: Span,
     pub thresholds: Limits,
@@ -44,8 +47,12 @@ impl Policy {
             |rule: &&PolicyRule| rule.pattern.as_ref().is_none_or(|pattern| pattern.is_match(group));
         let matching: Vec<&PolicyRule> = rules.iter().filter(applies).collect();
         let is_throwaway = || THROWAWAY.as_ref().is_some_and(|pattern| pattern.is_match(group));
+        let page = matching.iter().find_map(|rule| rule.page);
         Self {
-            page: matching.iter().find_map(|rule| rule.page).unwrap_or_else(|| !is_throwaway()),
+            page: page.unwrap_or_else(|| !is_throwaway()),
+            // Nobody will come back for a name that was made up for one run.
+            protect: matching.iter().find_map(|rule| rule.protect).unwrap_or(false)
+                && (page.is_some() || !is_throwaway()),
             team: matching.iter().find_map(|rule| rule.team.clone()),
             stall_after: matching.iter().find_map(|rule| rule.stall_after).unwrap_or(DEFAULT_STALL_AFTER),
             thresholds: matching.iter().flat_map(|rule| &rule.thresholds).copied().collect(),

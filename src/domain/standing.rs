@@ -86,6 +86,8 @@ pub struct Stamp {
     pub committed_at: Timestamp,
     /// When it was first committed at this offset.
     pub since: Timestamp,
+    /// The offset that it had until then.
+    pub replaced: Option<Offset>,
     pub expires_at: Option<Timestamp>,
 }
 
@@ -101,6 +103,7 @@ impl From<&Entry> for Stamp {
         Self {
             committed_at: entry.record.committed_at,
             since: entry.since,
+            replaced: entry.replaced(),
             expires_at: entry.record.expires_at,
         }
     }

@@ -45,6 +45,7 @@ catalogue! {
     TAIL_RECORDS = counter("offsetwatch_offsets_log_records_total", &[], "Records read from __consumer_offsets.");
     TAIL_UNDECODABLE = counter("offsetwatch_offsets_log_undecodable_records_total", &[], "Records of __consumer_offsets skipped for an unknown or broken layout.");
     BAD_ZNODES = counter("offsetwatch_zookeeper_bad_nodes_total", &[], "Reads of ZooKeeper offset nodes whose name or content is not a number.");
+    PROTECTIONS = counter("offsetwatch_protections_total", &["outcome"], "Attempts to hold a group for a protect policy: done, yielded to a consumer, or failed. Absent without such a policy.");
     HISTORY_BYTES = Metric::gauge("offsetwatch_history_size_bytes", &[], "The size of the history's files. Absent without state.dir, as are the other series of the history.");
     HISTORY_SAMPLES = counter("offsetwatch_history_samples_total", &[], "Samples written to the history.");
     HISTORY_THINNED = counter("offsetwatch_history_thinned_samples_total", &[], "Samples removed early, to stay within history.max-size.");
@@ -111,6 +112,7 @@ pub struct ClusterMetrics {
     pub tail_undecodable: IntCounter,
     pub bad_znodes: IntCounter,
     pub history: HistoryMetrics,
+    pub protections: IntCounterVec,
     requests: IntCounterVec,
     request_errors: IntCounterVec,
 }
@@ -137,7 +139,14 @@ impl ClusterMetrics {
         let unserved = Registry::new();
         let of_history = if settings.state_dir.is_some() { &registry } else { &unserved };
         let history_counter = |metric: &Metric| register(of_history, IntCounter::with_opts(options(metric)));
+        let protections = by_label(&PROTECTIONS)?;
+        if settings.policies.iter().any(|rule| rule.protect == Some(true)) {
+            ["done", "yielded", "failed"]
+                .into_iter()
+                .for_each(|outcome| _ = protections.with_label_values(&[outcome]));
+        }
         Ok(Self {
+            protections,
             history: HistoryMetrics {
                 bytes: register(of_history, IntGauge::with_opts(options(&HISTORY_BYTES)))?,
                 samples: history_counter(&HISTORY_SAMPLES)?,

@@ -7,15 +7,18 @@ use super::guard::Refusal;
 use super::plan::Step;
 use super::site::Site;
 use super::verify::{self, Need, Shortfall};
-use crate::domain::recommit::{Recommit, Run, WriteError};
+use crate::domain::recommit::{Lifetime, Recommit, Row, Run, WriteError};
 use crate::domain::standing::Standing;
 use crate::domain::units::Span;
 use crate::domain::unknown::{Known, Unknown};
+use crate::domain::writes::Action;
 
 /// A batch is read and then written, so this bounds how stale the reading can be by then.
 const GROUPS_AT_ONCE: usize = 50;
 /// The pauses before further attempts, which together outlast a coordinator's move.
 const RETRIES: [Span; 4] = [Span(250), Span(1000), Span(2000), Span(4000)];
+/// Putting a client's commit back can meet its next one.
+const PUT_BACKS: usize = 4;
 
 pub type Outcome = Result<(), Shortfall>;
 
@@ -138,10 +141,41 @@ impl<S: Site, R: FnMut(&Step, Outcome)> Applier<'_, S, R> {
             }
         }
         for (step, standing) in self.read(accepted).await {
-            let standing = standing.map_err(Shortfall::NotReadBack);
-            (self.report)(step, standing.and_then(|now| verify::after_writing(&step.recommit, &now)));
+            let outcome = match standing {
+                Ok(now) => self.check(&step.recommit, now).await,
+                Err(reason) => Err(Shortfall::NotReadBack(reason)),
+            };
+            (self.report)(step, outcome);
         }
         failures
+    }
+
+    /// The broker does not fence a client that uses `assign()`, so this puts back what it committed at the
+    /// same moment. A restore is meant to replace that.
+    async fn check(&mut self, written: &Recommit, mut now: Standing) -> Outcome {
+        let mut rows = verify::overwritten(written, &now);
+        if rows.is_empty() || self.run.action == Action::Restore {
+            return verify::after_writing(written, &now);
+        }
+        for _ in 0..PUT_BACKS {
+            let recommit = Recommit { group: written.group.clone(), lifetime: Lifetime::Ordinary, rows };
+            let told = recommit.as_own_write(self.run, self.site.now());
+            self.site.announce(vec![told]).await;
+            let sent = self.site.write(&[&recommit]).await;
+            let read = self.site.read(std::slice::from_ref(&recommit.group)).await.into_values().next();
+            now = read.and_then(Result::ok).ok_or(Shortfall::Overwrote)?;
+            let stands = |row: &&Row| {
+                now.commits.get(&row.at).is_some() && now.commits.get(&row.at) == row.before.as_ref()
+            };
+            rows = verify::overwritten(&recommit, &now);
+            if sent.iter().any(Result::is_err) {
+                rows.extend(recommit.rows.iter().filter(stands).cloned());
+            }
+            if rows.is_empty() {
+                return Err(Shortfall::Superseded);
+            }
+        }
+        Err(Shortfall::Overwrote)
     }
 }
 

@@ -30,6 +30,10 @@ pub enum Refusal {
     ShareGroup,
     #[error("its broker has no version of OffsetCommit that carries a retention time")]
     CannotHold,
+    #[error(
+        "__consumer_offsets is not read up to its commits, and only that shows a hold and a commit that ours replaced"
+    )]
+    Untailed,
     #[error("a right is missing; it needs Read on the group")]
     GroupDenied,
     #[error("a right is missing; it needs Read on topic {}", quoted(.0))]

@@ -7,6 +7,7 @@ pub mod file;
 pub mod guard;
 pub mod hold;
 pub mod plan;
+pub mod protect;
 pub mod restore;
 pub mod site;
 #[cfg(test)]

@@ -4,7 +4,7 @@ use super::guard::{self, Refusal};
 use super::plan::Step;
 use super::site::Unsaved;
 use crate::domain::recommit::{Lifetime, Recommit, Row, WriteError};
-use crate::domain::standing::{Standing, Stored};
+use crate::domain::standing::{CommitValue, Standing, Stored};
 use crate::domain::units::Offset;
 use crate::domain::unknown::Unknown;
 
@@ -26,7 +26,7 @@ pub enum Shortfall {
     #[error("a consumer has come back, and its commits have replaced ours")]
     Superseded,
     #[error(
-        "a client committed at the same moment, and ours replaced that commit. Unless it commits again, it will read some records twice"
+        "a client committed at the same moment, and ours replaced that commit, which could not be put back. Unless it commits again, it will read some records twice"
     )]
     Overwrote,
     #[error("the broker accepted the write, but it cannot be read back: {}", .0.explain())]
@@ -92,6 +92,20 @@ fn has_landed(row: &Row, lifetime: Lifetime, now: &Standing) -> bool {
         has_value(stored, row.after.offset, &row.after.metadata)
             && stored.is_held().map_or(row.moves(), |is_held| is_held == (lifetime == Lifetime::Held))
     })
+}
+
+/// The commits that a client made between our reading and our write, as rows that put them back.
+pub(super) fn overwritten(recommit: &Recommit, now: &Standing) -> Vec<Row> {
+    let put_back = |row: &Row| {
+        let stored = now.commits.get(&row.at).filter(|stored| stored.value.offset == row.after.offset)?;
+        let (stamp, before) = (stored.stamp?, row.before.as_ref());
+        let has_moved = before.is_none_or(|before| before.stamp.is_some_and(|old| old.since != stamp.since));
+        let offset =
+            stamp.replaced.filter(|found| has_moved && Some(*found) != before.map(|one| one.value.offset))?;
+        let after = CommitValue { offset, epoch: None, ..stored.value.clone() };
+        Some(Row { at: row.at.clone(), before: Some(stored.clone()), after })
+    };
+    recommit.rows.iter().filter_map(put_back).collect()
 }
 
 /// After a write that the broker accepted.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::kafka::START;
 use super::rules::{Excuse, Ruling};
 use super::run::{EVENTFUL, Run};
-use super::{losses, pages, remedies, warnings};
+use super::{losses, pages, protection, remedies, warnings};
 use crate::domain::spelled::Spelled;
 
 #[derive(Debug, Default)]
@@ -20,14 +20,20 @@ pub struct Tally {
 impl Tally {
     pub fn check(&mut self, seed: u64) {
         let mut rulings = Vec::new();
-        let run = Run::play(seed, |world, report, verdict| {
+        let mut run = Run::play(seed, |world, report, verdict| {
             rulings.extend(
                 remedies::follow(world, report, verdict)
                     .map(|(group, ruling)| ("remedy", verdict.kind.name, group, world.kafka.now, ruling)),
             );
         });
+        rulings
+            .extend(run.writes.drain(..).map(|(kind, group, at, ruling)| ("write", kind, group, at, ruling)));
         for harm in run.world.truth.harms.iter().filter(|harm| harm.at <= START + EVENTFUL) {
             rulings.push(("loss", harm.kind.as_str(), harm.group, harm.at, losses::was_found(&run, harm)));
+            rulings.extend(
+                protection::saved(&run, harm)
+                    .map(|ruling| ("write", "put back", harm.group, harm.at, ruling)),
+            );
             rulings.extend(
                 warnings::was_announced(&run, harm)
                     .map(|ruling| ("warning", harm.kind.as_str(), harm.group, harm.at, ruling)),

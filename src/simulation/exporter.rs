@@ -10,6 +10,7 @@ use crate::domain::filter::Filters;
 use crate::domain::incident::Event;
 use crate::domain::ledger::{Ledger, TailCursor};
 use crate::domain::names::TopicPartition;
+use crate::domain::note::Note;
 use crate::domain::policy::PolicyRule;
 use crate::domain::shard::Shard;
 use crate::domain::snapshot::{Cycle, Group, Protocol, Snapshot, Source};
@@ -44,7 +45,9 @@ pub enum Request {
 }
 
 pub struct Exporter {
-    engine: Engine,
+    pub engine: Engine,
+    /// What it has been told, and has yet to take up. It is on disk, like the spool.
+    pub notes: Vec<Note>,
     pub has_tail: bool,
     /// The ledger, and how it is filled.
     tail: Option<(Ledger, Folder)>,
@@ -59,6 +62,7 @@ impl Exporter {
         let engine = Engine::new(settings, Store::default());
         Self {
             engine,
+            notes: Vec::new(),
             has_tail,
             tail: None,
             compacted_until: Span::hours(1),
@@ -179,6 +183,10 @@ impl<S: Surroundings> Cluster for Link<'_, S> {
             sources: [(Source::Metadata, Ok(()))].into(),
             ..Snapshot::default()
         }
+    }
+
+    async fn notes(&mut self) -> Vec<Note> {
+        std::mem::take(&mut self.exporter.notes)
     }
 
     fn now(&self) -> Timestamp {

@@ -1,7 +1,11 @@
 //! Following the remedy that we print never loses an offset. It is carried out by its words, on a
-//! copy of the coordinator, with a sweep at each worst moment.
+//! copy of the world, with a sweep at each worst moment.
 
-use super::coordinator::{Coordinator, GroupType, Place};
+use std::collections::BTreeMap;
+
+use super::coordinator::Place;
+use super::desk::Desk;
+use super::errands;
 use super::rules::{Excuse, Ruling};
 use super::run::reader;
 use super::truth::Mark;
@@ -10,28 +14,27 @@ use crate::domain::expiry::Basis;
 use crate::domain::incident::Cut;
 use crate::domain::incident::IncidentKind;
 use crate::domain::units::{Span, Timestamp};
+use crate::domain::writes::Action;
+use crate::verdict::finding::Finding;
 use crate::verdict::report::{Report, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Act {
     SaveAll,
     Stop,
-    JoinEveryTopic,
-    JoinThisTopic,
-    CommitAgain,
+    Hold,
     Restore,
 }
 
 /// What a reader does, in the order that the text names it.
-fn acts(action: &str) -> Vec<Act> {
-    let text = action.to_lowercase();
-    let join = if text.contains("every topic") { Act::JoinEveryTopic } else { Act::JoinThisTopic };
+fn acts(finding: &Finding) -> Vec<Act> {
+    let text =
+        format!("{} {}", finding.action, finding.command.as_deref().unwrap_or_default()).to_lowercase();
     let phrases = [
         ("save all of the group's offsets", Act::SaveAll),
         ("stop the group's consumers", Act::Stop),
-        ("for a moment", join),
-        ("commit the same offsets again", Act::CommitAgain),
-        ("reset the group to the output of", Act::Restore),
+        ("offsetwatch hold", Act::Hold),
+        ("offsetwatch restore", Act::Restore),
     ];
     let mut found: Vec<(usize, Act)> =
         phrases.iter().filter_map(|(phrase, act)| Some((text.find(phrase)?, *act))).collect();
@@ -44,7 +47,7 @@ pub fn follow(world: &World, report: &Report, verdict: &Verdict) -> Option<(usiz
     let ((group, topic), kafka) = (reader(&verdict.subject)?, &world.kafka);
     let facts = report.facts.groups.iter().find(|facts| Some(&facts.key) == verdict.subject.group())?;
     let position = facts.topics.iter().find(|position| Some(&position.topic) == verdict.subject.topic())?;
-    let acts = acts(&verdict.finding.action);
+    let acts = acts(&verdict.finding);
     // Advice is for the cluster as it was read.
     let is_current =
         report.facts.cluster.as_ref().is_some_and(|cycle| kafka.now - cycle.started < Span::seconds(1))
@@ -58,9 +61,10 @@ pub fn follow(world: &World, report: &Report, verdict: &Verdict) -> Option<(usiz
         .into_iter()
         .map(|(id, (_, loss))| ((topic, id.index()), position.resume(loss).0.0))
         .collect();
-    let (mut left_alone, mut treated) = (kafka.coordinator.clone(), kafka.coordinator.clone());
-    let end = carry_out(&mut treated, (group, topic), &acts, &undo, kafka.now);
-    left_alone.sweep(end);
+    let (mut left_alone, mut copy) = (kafka.coordinator.clone(), world.clone());
+    carry_out(&mut copy, group, &acts, &undo);
+    left_alone.sweep(copy.kafka.now);
+    let treated = copy.kafka.coordinator;
     let lost = left_alone.groups[group].commits.keys().find(|place| treated.offset(group, **place).is_none());
     let is_bound = facts.topics.iter().any(|position| position.expiry().basis != Basis::Exact)
         || position.last_commit.is_none();
@@ -85,49 +89,22 @@ pub fn follow(world: &World, report: &Report, verdict: &Verdict) -> Option<(usiz
     Some((group, ruling))
 }
 
-/// Gives the time when it is done.
-fn carry_out(
-    coordinator: &mut Coordinator,
-    (group, topic): (usize, usize),
-    acts: &[Act],
-    undo: &[(Place, i64)],
-    mut now: Timestamp,
-) -> Timestamp {
-    let all = |coordinator: &Coordinator| {
-        coordinator.groups[group]
-            .commits
-            .iter()
-            .map(|(place, stored)| (*place, stored.offset))
-            .collect::<Vec<_>>()
-    };
-    let mut saved = Vec::new();
+/// Runs the real commands.
+fn carry_out(world: &mut World, group: usize, acts: &[Act], undo: &[(Place, i64)]) {
+    let mut saved = BTreeMap::new();
     for act in acts {
-        let has_member = coordinator.groups[group].member.is_some();
-        let commits = match act {
-            Act::CommitAgain => all(coordinator),
-            Act::Restore => [&saved[..], undo].concat(),
-            _ => Vec::new(),
-        };
-        // The broker refuses a commit from outside while there is a member.
-        commits
-            .into_iter()
-            .filter(|_| !has_member)
-            .for_each(|(place, offset)| coordinator.commit(group, place, (offset, None), None, now));
         match act {
-            Act::SaveAll => saved = all(coordinator),
-            Act::Stop => coordinator.leave(group, now),
-            Act::JoinEveryTopic | Act::JoinThisTopic if !has_member => {
-                let topics = if *act == Act::JoinEveryTopic { vec![0, 1] } else { vec![topic] };
-                coordinator.join(group, GroupType::Classic, topics, now);
-                coordinator.sweep(now);
-                coordinator.leave(group, now);
+            Act::SaveAll => saved = errands::offsets(&world.kafka, group),
+            Act::Stop => world.kafka.coordinator.leave(group, world.kafka.now),
+            Act::Hold => _ = errands::keep(&mut Desk::quiet(world), Action::Hold, group),
+            Act::Restore => {
+                saved.extend(undo.iter().copied());
+                errands::set(&mut Desk::quiet(world), group, &saved);
             }
-            _ => {}
         }
-        now = now + Span::seconds(5);
-        coordinator.sweep(now);
+        world.pass(Span::seconds(5));
+        world.kafka.coordinator.sweep(world.kafka.now);
     }
-    now
 }
 
 /// A restore must not move the group past a record that it has not handled.

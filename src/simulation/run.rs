@@ -6,8 +6,10 @@ use super::coordinator::{GROUPS, Place, TOPICS};
 use super::danger::{self, Danger};
 use super::exporter::{Exporter, settings};
 use super::kafka::START;
+use super::rules::Ruling;
 use super::truth::Mark;
 use super::world::{World, one_in, pick};
+use super::{errands, protection};
 use crate::assess::facts::PositionFacts;
 use crate::domain::expiry::Basis;
 use crate::domain::incident::{Incident, IncidentKind, Loss};
@@ -22,6 +24,7 @@ pub const STALL_AFTER: Span = Span::minutes(2);
 /// Things go wrong for this long. What follows gives the exporter time to find the last of them.
 pub const EVENTFUL: Span = Span::minutes(32);
 const CALM: Span = Span::minutes(6);
+const POLLS_PER_ERRAND: usize = 40;
 
 /// A group and a topic, by their indexes.
 pub type Reader = (usize, usize);
@@ -65,6 +68,10 @@ pub struct Sighting {
 pub struct Run {
     pub world: World,
     pub polls: Vec<Poll>,
+    /// Whether the exporter protects both groups.
+    pub protects: bool,
+    /// How our writes have fared, each with its kind, group and time.
+    pub writes: Vec<(&'static str, usize, Timestamp, Ruling)>,
     pub sightings: BTreeMap<(usize, Place, IncidentKind, Timestamp, i64), Sighting>,
 }
 
@@ -76,10 +83,18 @@ pub fn reader(subject: &Subject) -> Option<Reader> {
 impl Run {
     /// `on_news` is given each verdict when it first stands, with the world as it is then.
     pub fn play(seed: u64, mut on_news: impl FnMut(&World, &Report, &Verdict)) -> Self {
-        let mut run = Self { world: World::new(seed), polls: Vec::new(), sightings: BTreeMap::new() };
+        let (world, protects) = (World::new(seed), seed % 4 == 3);
+        let mut run =
+            Self { world, polls: Vec::new(), protects, writes: Vec::new(), sightings: BTreeMap::new() };
         let thresholds = vec![("thresholds.rewind-page-seconds", 60.0)];
-        let policy = PolicyRule { stall_after: Some(STALL_AFTER), thresholds, ..PolicyRule::default() };
-        let mut exporter = Exporter::new(settings(INTERVAL, policy), !one_in(&mut run.world.rng, 5));
+        let policy = PolicyRule {
+            stall_after: Some(STALL_AFTER),
+            thresholds,
+            protect: Some(protects),
+            ..PolicyRule::default()
+        };
+        let mut exporter =
+            Exporter::new(settings(INTERVAL, policy), !one_in(&mut run.world.rng, 5) || protects);
         exporter.compacted_until = pick(&mut run.world.rng, &[Span::minutes(5), Span::hours(1)]);
         run.world
             .tell(None, format!("the exporter's tail is {}", if exporter.has_tail { "on" } else { "off" }));
@@ -135,6 +150,10 @@ impl Run {
                     on_news(&run.world, &report, verdict);
                 }
                 run.polls.push(poll);
+                run.writes.extend(protection::round(&mut run.world, &mut exporter, &report));
+                if run.polls.len().is_multiple_of(POLLS_PER_ERRAND) {
+                    run.writes.extend(errands::run(&run.world));
+                }
             }
         }
         run.world.pass(Span(1));

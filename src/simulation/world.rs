@@ -36,6 +36,7 @@ pub struct Producer {
     quiet_until: Timestamp,
 }
 
+#[derive(Clone)]
 pub struct World {
     pub rng: Rng,
     pub kafka: Kafka,

@@ -96,6 +96,9 @@ pub struct State {
     /// Format 3.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub own_writes: Vec<OwnChange>,
+    /// Format 3: the group in Kafka, since when it could not be held, and why.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unprotected: Vec<(String, Time, String)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use super::notes;
 use crate::domain::expiry::Expiry;
 use crate::domain::incident::{Cut, Incident, LogIncident, Loss, Proof};
 use crate::domain::names::{GroupKey, TopicName};
+use crate::domain::protection::Failure;
 use crate::domain::rhythm::Rhythm;
 use crate::domain::snapshot::Commit;
 use crate::domain::subject::Subject;
@@ -43,6 +44,10 @@ pub fn store(state: saved::State) -> Store {
         };
         evidence(&mut store, key(&saved.group, saved.storage), &saved.topic).vacancies =
             saved.partitions.into_iter().map(vacancy).collect();
+    }
+    for (name, since, cause) in state.unprotected {
+        let failure = Failure { since: Timestamp(since), retry_at: Timestamp(since), cause };
+        store.protection_failures.insert(key(&name, saved::Storage::Kafka), failure);
     }
     for saved in state.verdicts {
         let subject = Subject::Position(key(&saved.group, saved.storage), saved.topic.as_str().into());

@@ -46,6 +46,9 @@ pub fn state(store: &Store) -> saved::State {
         verdicts: latches.filter_map(|(kind, (subject, latch))| verdict(kind, subject, latch)).collect(),
         acks: store.acks.values().map(notes::save_ack).collect(),
         own_writes: store.own_writes.iter().map(own_change).collect(),
+        unprotected: (store.protection_failures.iter())
+            .map(|(key, failure)| (key.name.to_string(), failure.since.0, failure.cause.clone()))
+            .collect(),
     }
 }
 

@@ -14,6 +14,7 @@ use crate::domain::filter::Filters;
 use crate::domain::incident::{Incident, IncidentKind};
 use crate::domain::names::{GroupKey, OFFSETS_TOPIC, Storage, TopicName};
 use crate::domain::note::Note;
+use crate::domain::protection::Failures;
 use crate::domain::subject::{Severity, Subject};
 use crate::domain::units::{PartitionId, Timestamp};
 use crate::store::commits::GroupRow;
@@ -31,6 +32,7 @@ pub struct Store {
     pub latches: Latches,
     pub acks: Acks,
     pub own_writes: OwnWrites,
+    pub protection_failures: Failures,
     pub incident_totals: BTreeMap<IncidentKind, u64>,
     /// The start of the last cycle that saw every group. A commit it lacked was made later.
     pub listed_at: BTreeMap<Storage, Timestamp>,

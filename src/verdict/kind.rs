@@ -86,15 +86,19 @@ impl Case<'_> {
 
     /// `offsetwatch ack` for the position.
     pub fn ack_command(&self) -> String {
-        let cluster = self.cluster.map(|name| format!(" --cluster={}", quoted(name))).unwrap_or_default();
-        let (group, topic) = (quoted(&self.group.key.name), quoted(&self.position.topic));
-        format!("offsetwatch ack --group={group} --topic={topic}{cluster} --for=1d --reason=TEXT")
+        self.command("ack", &format!(" --topic={} --for=1d --reason=TEXT", quoted(&self.position.topic)))
     }
 
-    /// `offsetwatch offsets` for the whole group.
-    pub fn offsets_command(&self, options: &str) -> String {
+    /// A command for the whole group.
+    pub fn command(&self, name: &str, options: &str) -> String {
         let cluster = self.cluster.map(|name| format!(" --cluster={}", quoted(name))).unwrap_or_default();
-        let format = if self.group.key.storage == Storage::Zookeeper { " --format=zkcli" } else { "" };
-        format!("offsetwatch offsets --group={}{options}{cluster}{format}", quoted(&self.group.key.name))
+        format!("offsetwatch {name} --group={}{cluster}{options}", quoted(&self.group.key.name))
+    }
+
+    pub fn offsets_command(&self) -> String {
+        self.command(
+            "offsets",
+            if self.group.key.storage == Storage::Zookeeper { " --format=zkcli" } else { "" },
+        )
     }
 }

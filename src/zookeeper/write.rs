@@ -49,7 +49,12 @@ async fn read_under(session: &Session, root: &str) -> Result<Standing, ReadError
             let changed = Timestamp(stat.mtime);
             let stored = Stored {
                 value: CommitValue { offset, epoch: None, metadata: String::new() },
-                stamp: Some(Stamp { committed_at: changed, since: changed, expires_at: None }),
+                stamp: Some(Stamp {
+                    committed_at: changed,
+                    since: changed,
+                    replaced: None,
+                    expires_at: None,
+                }),
             };
             standing.commits.insert(TopicPartition::new(&topic.as_str().into(), *partition), stored);
         }

@@ -4,6 +4,7 @@ mod command;
 mod cuts;
 mod error;
 mod keep;
+pub mod protect;
 mod replay;
 mod restore;
 pub mod site;

@@ -87,7 +87,7 @@ impl Folder {
         let (to, time) = (Some(record.offset), Some(record.committed_at));
         let first = Step { from: None, to, time, author, stride: Stride::First, due: None };
         let Some(entry) = commits.get_mut(&partition) else {
-            commits.insert(partition, Entry { record, since: record.committed_at, step: 0 });
+            commits.insert(partition, Entry { record, since: record.committed_at, step: 0, back: 0 });
             return Some(first);
         };
         let before = *entry;
@@ -97,6 +97,7 @@ impl Folder {
             return None;
         }
         (entry.since, entry.step) = (record.committed_at, step_size(from, record.offset));
+        entry.back = step_size(record.offset, from);
         let is_outsider = !has_members && left_at.is_some_and(|left_at| before.since <= left_at);
         let stride = Stride::of(record.offset.past(from), before.step);
         // For this long, polls may have seen records wait for it.

@@ -38,6 +38,9 @@ fn commit(standing: &mut Standing, offset: i64, time: Timestamp, lifetime: Lifet
     let stamp = Stamp {
         committed_at: time,
         since: same.and_then(|stored| stored.stamp).map_or(time, |stamp| stamp.since),
+        replaced: same.map_or(standing.commits.get(&at()).map(|old| old.value.offset), |old| {
+            old.stamp.and_then(|stamp| stamp.replaced)
+        }),
         expires_at: (lifetime == Lifetime::Held).then_some(time + HOLD),
     };
     let value = CommitValue { offset: Offset(offset), epoch: Some(Epoch(3)), metadata: "m".into() };
@@ -290,10 +293,20 @@ fn a_write_is_repeated_only_after_a_read_that_shows_it_missing() {
 }
 
 #[test]
-fn a_commit_that_meets_ours_is_reported() {
+fn a_commit_that_meets_ours_is_put_back_or_reported() {
     let step = holding(&plain()).unwrap().unwrap();
-    let just_before: Meddler = |model, call| (call == "write").then(|| model.consumer_commits(60))?;
-    assert_eq!(applied(&step, just_before).0, Err(Shortfall::Overwrote));
+    let twice: Meddler = |model, call| {
+        let count = model.count("write") as i64;
+        (call == "write" && count <= 2).then(|| model.consumer_commits(50 + count))?
+    };
+    let (outcome, model) = applied(&step, twice);
+    assert_eq!(
+        (outcome, model.standing.commits[&at()].value.offset),
+        (Err(Shortfall::Superseded), Offset(52))
+    );
+    let always: Meddler =
+        |model, call| (call == "write").then(|| model.consumer_commits(50 + model.count("write") as i64))?;
+    assert_eq!(applied(&step, always).0, Err(Shortfall::Overwrote));
     let just_after: Meddler = |model, _| (model.count("read") == 2).then(|| model.consumer_commits(60))?;
     assert_eq!(applied(&step, just_after).0, Err(Shortfall::Superseded));
 }

@@ -27,5 +27,5 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
     };
     let action =
         "Let offsetwatch read __consumer_offsets and the brokers' settings. Meanwhile, save the offsets:";
-    Some(Finding::new(Severity::Warning, meaning, action).with_command(case.offsets_command("")))
+    Some(Finding::new(Severity::Warning, meaning, action).with_command(case.offsets_command()))
 }

@@ -1,6 +1,8 @@
 //! The broker will soon delete a group's offsets.
 
+use super::unsubscribed;
 use crate::domain::expiry::Rule;
+use crate::domain::snapshot::Generation;
 use crate::domain::subject::Severity;
 use crate::domain::units::Timestamp;
 use crate::verdict::finding::Finding;
@@ -54,8 +56,17 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
     // The broker refuses a commit from outside beside a member, and one beside `assign()` can undo progress.
     let must_stop = !case.group.is_at_rest && matches!(expiry.rule, Rule::Explicit | Rule::LastCommit);
     let first = if must_stop { "Stop the group's consumers, if they run. " } else { "" };
-    let finding = Finding::new(severity, meaning, [first, renewal(expiry.rule)].concat());
-    Some(Finding { deadline: expiry.at, ..finding.with_command(case.offsets_command("")) })
+    let oldest = case.facts.cluster.as_ref().and_then(|cycle| cycle.oldest_generation());
+    let (action, command) = match expiry.rule {
+        Rule::Unsubscribed => (unsubscribed::ACTION, case.offsets_command()),
+        _ if oldest == Some(Generation::V0_8) => (
+            "Commit the same offsets again, since this Kafka cannot hold them. Save them first:",
+            case.offsets_command(),
+        ),
+        _ => ("Hold the group, which keeps its offsets where they are:", case.command("hold", " --execute")),
+    };
+    let finding = Finding::new(severity, meaning, [first, action].concat());
+    Some(Finding { deadline: expiry.at, ..finding.with_command(command) })
 }
 
 fn severity(case: &Case<'_>, deadline: Timestamp) -> Option<Severity> {
@@ -73,23 +84,4 @@ fn severity(case: &Case<'_>, deadline: Timestamp) -> Option<Severity> {
 pub fn would_expire_if_stopped(case: &Case<'_>) -> bool {
     let mut deadlines = case.group.topics.iter().filter_map(|position| position.expiry_if_stopped);
     !case.group.is_at_rest && deadlines.any(|deadline| severity(case, deadline).is_some())
-}
-
-/// The obvious remedy, committing again, does not save an empty classic group. Over an explicit
-/// deadline it brings back the group's own, which may have passed.
-pub fn renewal(rule: Rule) -> &'static str {
-    match rule {
-        Rule::EmptySince => {
-            "Start all of the group's consumers, if only for a moment. They must subscribe to every topic that it has offsets in: one that is left out can lose them at once. Committing again does not help. Save the offsets first:"
-        }
-        Rule::Unsubscribed => {
-            "Subscribe to the topic again, or let the offsets go if that is intended. To save them:"
-        }
-        Rule::Explicit => {
-            "Join the group for a moment, subscribed to every topic that it has offsets in, and only then commit the same offsets again. The commit alone can delete them at once. Save them first:"
-        }
-        Rule::None | Rule::LastCommit => {
-            "Commit the same offsets again; joining without a commit may not help. Save them first:"
-        }
-    }
 }

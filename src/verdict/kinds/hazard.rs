@@ -29,7 +29,10 @@ fn judge(facts: &Facts) -> Vec<(Subject, Finding)> {
             hazards.iter().map(|hazard| reason_and_fix(check, hazard.is_unbounded)).collect();
         let (reasons, fixes): (Vec<_>, Vec<_>) = words.into_iter().unzip();
         let meaning = format!("On {}. {}", some_of(hazards.iter().map(phrases::site)), reasons.first()?);
-        Some((Subject::Hazard(check), Finding::new(Severity::Warning, meaning, fixes.join(" ")).with_extent(hazards.len())))
+        Some((
+            Subject::Hazard(check),
+            Finding::new(Severity::Warning, meaning, fixes.join(" ")).with_extent(hazards.len()),
+        ))
     };
     facts.hazards.chunk_by(|one, other| one.check == other.check).filter_map(verdict).collect()
 }

@@ -1,7 +1,6 @@
 //! A loss has happened, and has not been undone.
 
 use super::expiry;
-use crate::domain::expiry::Rule;
 use crate::domain::incident::Incident;
 use crate::domain::incident::IncidentKind::{BeyondEnd, Expired, Overtaken, Rewound, Skipped};
 use crate::domain::subject::Severity;
@@ -40,7 +39,7 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
     let meaning =
         phrases::with_reset(open().map(phrases::incident).collect::<Vec<_>>().join(" "), case.position);
     let command =
-        case.offsets_command(&format!(" --topic={} --before-incident", quoted(&case.position.topic)));
+        case.command("restore", &format!(" --topic={} --before-incident", quoted(&case.position.topic)));
     let finding = Finding::new(severity, meaning, remedy(case)).with_command(command);
     Some(Finding {
         struck_at: open().map(|incident| incident.at).min(),
@@ -81,7 +80,10 @@ fn remedy(case: &Case<'_>) -> String {
     let first = if all(|incident| incident.kind == Overtaken) {
         "Those records are gone. Raise the topic's retention, since more may follow. "
     } else if may_be_meant(case) {
-        &format!("If somebody moved the offsets on purpose, leave them as they are, and say so with {}. If not: ", case.ack_command())
+        &format!(
+            "If somebody moved the offsets on purpose, leave them as they are, and say so with {}. If not: ",
+            case.ack_command()
+        )
     } else if all(|incident| incident.kind == BeyondEnd && !incident.has_proven_cut()) {
         "Find out what wrote the commit. If a mirror did, let it copy the records first. If not: "
     } else {
@@ -89,15 +91,11 @@ fn remedy(case: &Case<'_>) -> String {
     };
     let caution = match expiry::would_expire_if_stopped(case) {
         true => {
-            "Save all of the group's offsets, and restore them with these: stopping it lets the older ones expire. "
+            "Save all of the group's offsets, for restore --from-file: stopping it lets the older ones expire. "
         }
         false => "",
     };
-    // A reset brings back the group's own deadline, which may have passed.
-    let join = match case.position.partitions.iter().any(|partition| partition.expiry.rule == Rule::Explicit)
-    {
-        true => " join the group for a moment, subscribed to every topic that it has offsets in, and only",
-        false => "",
-    };
-    format!("{first}{caution}Stop the group's consumers,{join} then reset the group to the output of:")
+    format!(
+        "{first}{caution}Stop the group's consumers. Then this shows a plan, given the daemon's --url or --state.dir:"
+    )
 }

@@ -14,6 +14,8 @@ macro_rules! register {
 register! {
     incident,
     expiry,
+    unprotected,
+    held,
     deadline_uncertain,
     unsubscribed,
     retention,

@@ -32,7 +32,8 @@ fn judge(facts: &Facts) -> Vec<(Subject, Finding)> {
     let (start_first, action) = start_order(facts);
     vec![(
         Subject::Cluster,
-        Finding { start_first: Some(start_first), ..Finding::new(severity, meaning, action) }.with_extent(facts.offline.len()),
+        Finding { start_first: Some(start_first), ..Finding::new(severity, meaning, action) }
+            .with_extent(facts.offline.len()),
     )]
 }
 

@@ -23,5 +23,8 @@ fn judge(facts: &Facts) -> Vec<(Subject, Finding)> {
     let meaning =
         format!("Writes with acks=all are refused on {}.", phrases::partitions(facts.under_min_isr.iter()));
     let action = "Bring the missing replicas back, and stop no other broker. If none is missing, lower min.insync.replicas to their number.";
-    vec![(Subject::Cluster, Finding::new(Severity::Critical, meaning, action).with_extent(facts.under_min_isr.len()))]
+    vec![(
+        Subject::Cluster,
+        Finding::new(Severity::Critical, meaning, action).with_extent(facts.under_min_isr.len()),
+    )]
 }

@@ -1,6 +1,5 @@
 //! A running group no longer reads a topic, and will lose its offsets there.
 
-use super::expiry::renewal;
 use crate::domain::expiry::Rule;
 use crate::domain::subject::Severity;
 use crate::verdict::finding::Finding;
@@ -17,10 +16,12 @@ pub const KIND: Kind = Kind {
     judge: Judge::DroppedPosition(judge),
 };
 
+pub const ACTION: &str =
+    "Subscribe to the topic again, or let the offsets go if that is intended. To save them:";
+
 fn judge(case: &Case<'_>) -> Option<Finding> {
     let expiry = Some(case.position.expiry()).filter(|expiry| expiry.rule == Rule::Unsubscribed)?;
     let meaning = format!("It runs, but no member subscribes to this topic. {}", phrases::deadline(expiry));
-    let finding =
-        Finding::new(Severity::Warning, phrases::with_reset(meaning, case.position), renewal(expiry.rule));
-    Some(Finding { deadline: expiry.at, ..finding.with_command(case.offsets_command("")) })
+    let finding = Finding::new(Severity::Warning, phrases::with_reset(meaning, case.position), ACTION);
+    Some(Finding { deadline: expiry.at, ..finding.with_command(case.offsets_command()) })
 }
