@@ -96,13 +96,20 @@ impl<S: Site, R: FnMut(&Step, Outcome)> Applier<'_, S, R> {
     ) -> Vec<&'s Step> {
         let mut needed = Vec::new();
         for (step, standing) in self.read(steps).await {
+            let earlier = failures.iter().find(|(failed, _)| failed.recommit.group == step.recommit.group);
+            // A write that got no answer may have arrived, and replaced a commit.
+            if let (Some(_), Ok(now)) = (earlier, &standing)
+                && !verify::overwritten(&step.recommit, now).is_empty()
+            {
+                let outcome = self.check(&step.recommit, now.clone()).await;
+                (self.report)(step, outcome);
+                continue;
+            }
             match standing.map_err(Refusal::Unreadable).and_then(|now| verify::before_writing(step, &now)) {
                 Ok(Need::Write) => needed.push(step),
                 Ok(Need::Nothing) => (self.report)(step, Ok(())),
                 Err(refusal) => {
                     // A refusal would say that nothing was written, which an earlier attempt leaves open.
-                    let earlier =
-                        failures.iter().find(|(failed, _)| failed.recommit.group == step.recommit.group);
                     (self.report)(
                         step,
                         Err(earlier.map_or(refusal.into(), |(_, error)| error.clone().into())),

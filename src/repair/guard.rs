@@ -67,10 +67,15 @@ pub fn check_stopped(standing: &Standing) -> Result<(), Refusal> {
 /// A client that uses `assign()` is no member, and the broker does not fence it. What members
 /// committed before they left, and a hold, are no sign of one.
 pub fn time_to_watch(standing: &Standing, quiet_for: Span, now: Timestamp) -> Span {
-    let left = |stored: &Stored| match stored.stamp {
+    let left = |stored| time_to_rest(stored, standing, quiet_for, now);
+    standing.commits.values().map(left).fold(Span::ZERO, Span::max)
+}
+
+/// The same for one commit.
+pub fn time_to_rest(stored: &Stored, standing: &Standing, quiet_for: Span, now: Timestamp) -> Span {
+    match stored.stamp {
         None => quiet_for,
         Some(stamp) if Some(stamp.committed_at) <= standing.left_at || stamp.is_hold() => Span::ZERO,
         Some(stamp) => (quiet_for - (now - stamp.committed_at)).min(quiet_for),
-    };
-    standing.commits.values().map(left).fold(Span::ZERO, Span::max)
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::apply::{Outcome, apply};
-use super::guard::Refusal;
+use super::guard::{self, Refusal};
 use super::plan::{Step, Terms};
 use super::site::Site;
 use super::verify::Shortfall;
@@ -13,7 +13,7 @@ use crate::domain::incident::{Incident, IncidentKind};
 use crate::domain::names::{GroupKey, Storage, TopicPartition};
 use crate::domain::protection::{Failure, Failures};
 use crate::domain::recommit::{Lifetime, Recommit, Row, Run, WriteError};
-use crate::domain::standing::{CommitValue, Standing};
+use crate::domain::standing::{CommitValue, Standing, Stored};
 use crate::domain::units::{Offset, Span, Timestamp};
 use crate::verdict::kinds::incident;
 use crate::verdict::report::Report;
@@ -23,11 +23,13 @@ const HOLD_AT_SHARE: f64 = 0.75;
 const LONGEST_PAUSE: Span = Span::minutes(5);
 
 /// What one group needs.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Need {
     hold: BTreeSet<TopicPartition>,
     /// Commits that the sweep took before they could be held.
     put_back: BTreeMap<TopicPartition, Offset>,
+    /// A commit from outside the group's members is left alone until it is this old.
+    quiet_for: Span,
 }
 
 pub type Needs = BTreeMap<GroupKey, Need>;
@@ -44,7 +46,7 @@ pub fn needs(report: &Report, failures: &mut Failures) -> Needs {
     let mut needs: Needs = protected()
         .filter(|group| is_read(group) && !has_members(group))
         .map(|group| (group.key.clone(), need(report, group)))
-        .filter(|(_, need)| *need != Need::default())
+        .filter(|(_, need)| !need.hold.is_empty() || !need.put_back.is_empty())
         .collect();
     failures.retain(|key, _| {
         needs.contains_key(key) || protected().any(|group| group.key == *key && !is_read(group))
@@ -80,7 +82,9 @@ fn need(report: &Report, group: &GroupFacts) -> Need {
         })
     };
     let struck = group.topics.iter().filter(|position| position.open_incidents().next().is_some());
+    let rest = group.offsets_retention.map(|retention| retention.scaled(1.0 - HOLD_AT_SHARE));
     Need {
+        quiet_for: rest.map_or(group.policy.stall_after, |rest| rest.min(group.policy.stall_after)),
         hold: hold.map(|(at, _)| at).collect(),
         put_back: struck
             .filter(|position| !is_let_go(position))
@@ -108,8 +112,12 @@ fn expired(facts: &Facts, position: &PositionFacts) -> Vec<(TopicPartition, Offs
 }
 
 fn plan(group: &GroupKey, standing: &Standing, need: &Need, now: Timestamp) -> Result<Option<Step>, Refusal> {
-    let unheld =
-        standing.commits.iter().filter(|(at, one)| need.hold.contains(at) && one.is_held() != Some(true));
+    let is_due = |(at, one): &(&TopicPartition, &Stored)| {
+        let rests =
+            one.stamp.is_none() || guard::time_to_rest(one, standing, need.quiet_for, now) <= Span::ZERO;
+        need.hold.contains(at) && one.is_held() != Some(true) && rests
+    };
+    let unheld = standing.commits.iter().filter(is_due);
     let held =
         unheld.map(|(at, one)| Row { at: at.clone(), before: Some(one.clone()), after: one.value.clone() });
     let put_back =
@@ -120,7 +128,7 @@ fn plan(group: &GroupKey, standing: &Standing, need: &Need, now: Timestamp) -> R
     let mut rows: Vec<Row> = held.chain(put_back).collect();
     rows.sort_by(|one, other| one.at.cmp(&other.at));
     let recommit = Recommit { group: group.clone(), lifetime: Lifetime::Held, rows };
-    // These commits have rested for a quarter of their retention, so there is nothing to watch for.
+    // An `assign()` client may go on with its other partitions.
     match Step::guarded(recommit, standing, Terms { now, quiet_for: Span::ZERO })? {
         Some(_) if !standing.can_hold => Err(Refusal::CannotHold),
         Some(_) if standing.commits.values().any(|stored| stored.stamp.is_none()) => Err(Refusal::Untailed),

@@ -6,9 +6,10 @@ use futures_util::FutureExt;
 
 use super::coordinator::{GROUPS, GroupType, Place, TOPICS};
 use super::rules::{Excuse, Ruling};
-use super::truth::named;
+use super::truth::{Culprit, Harm, named};
 use super::world::{World, one_in};
 use crate::domain::filter::Filters;
+use crate::domain::incident::IncidentKind;
 use crate::domain::ledger::Ledger;
 use crate::domain::moves::Horizon;
 use crate::domain::names::{GroupKey, Storage, TopicPartition};
@@ -169,6 +170,20 @@ impl<'a> Desk<'a> {
             kafka.coordinator.commit(group, place, (offset, epoch), is_held.then_some(HOLD), kafka.now);
             let line = format!("GETS {offset} over {found:?} on {}, {:?}", named(place), recommit.lifetime);
             self.world.truth.tell(kafka.now, Some(group), line);
+            if let Some(before) = found.filter(|before| offset < *before) {
+                let (kind, culprit, after) = (IncidentKind::Rewound, Culprit::Administrator, Some(offset));
+                let size = before - offset;
+                self.world.truth.harm(Harm {
+                    kind,
+                    culprit,
+                    at: kafka.now,
+                    group,
+                    place,
+                    before: found,
+                    after,
+                    size,
+                });
+            }
         }
         Ok(())
     }

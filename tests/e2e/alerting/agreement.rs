@@ -28,8 +28,11 @@ const SETTINGS: &str = "
     groups = [{match = 'storm', thresholds = {commit_storm_rate = 0.5}}, {stall_after = '3s', team = 'night'}]
     thresholds = {rewind_page_offsets = 10, rewind_page_seconds = '1h'}";
 
+const PROTECTION: &str =
+    "\n[[groups]]\nmatch = 'guarded'\nprotect = true\nthresholds = {protect_page_seconds = 0}";
+
 /// Each group of the first daemon, and the exit code of a `check` that asks for it alone.
-const GROUPS: [(&str, i32); 13] = [
+const GROUPS: [(&str, i32); 15] = [
     ("healthy", 0),
     ("ahead", 2),
     ("rewound", 1),
@@ -43,10 +46,14 @@ const GROUPS: [(&str, i32); 13] = [
     ("partial", 1),
     ("cut-off", 2),
     ("storm", 0),
+    ("kept", 0),
+    ("guarded", 2),
 ];
 
 /// As `kind severity subject`. There may be more.
-const STAGED: [&str; 18] = [
+const STAGED: [&str; 20] = [
+    "held notice kept t",
+    "unprotected critical guarded",
     "incident critical ahead t",
     "incident warning rewound t",
     "incident notice nudged t",
@@ -229,7 +236,9 @@ fn stage_groups<'a>(cluster: &'a Cluster, exporter: &Exporter) -> (Vec<RawMember
     members.extend((!cluster.at_least([0, 11])).then(|| member("idle", "apart", &[(0, 100)])));
     let leaving =
         [member("gone", "t", &[(0, 10)]), member("partial", "wide", &[(0, 10), (1, 10), (2, 10), (3, 10)])];
-    for (group, hours) in [("due-in-an-hour", 1), ("due-in-two-days", 48)] {
+    for (group, hours) in
+        [("due-in-an-hour", 1), ("due-in-two-days", 48), ("guarded", 100), ("kept", 24 * 3650)]
+    {
         let request = commit_request(group, "t", &[(0, 100)]);
         cluster.send_commit(2, &request.with_retention_time_ms(hours * 3_600_000));
     }
@@ -362,10 +371,14 @@ struct Daemon {
 impl Daemon {
     fn start(cluster: &Cluster, name: &'static str, own: &[&str]) -> Self {
         let scratch = Scratch::new();
+        let policy = if name == "full" { PROTECTION } else { "" };
+        // With a file in the journal's place, every protection fails.
+        std::fs::create_dir_all(scratch.path(&format!("state/cluster-{name}"))).unwrap();
+        scratch.write(&format!("state/cluster-{name}/journal"), "");
         let mut flags = vec![
             format!("--kafka.server={}", cluster.bootstrap()),
             format!("--cluster.name={name}"),
-            format!("--config.file={}", scratch.write("config.toml", SETTINGS)),
+            format!("--config.file={}", scratch.write("config.toml", [SETTINGS, policy].concat())),
             format!("--state.dir={}", scratch.path("state").display()),
         ];
         if !cluster.at_least([0, 11]) {

@@ -11,7 +11,7 @@ use crate::support::*;
 const RETENTION: f64 = 60.0;
 /// One sweep, and an allowance for a slow machine.
 const LATENESS: f64 = 1.0 + 9.0;
-const FATES: [&str; 3] = ["held", "released", "twin"];
+const FATES: [&str; 4] = ["held", "released", "protected", "twin"];
 const METADATA: &str = "stream time: 12 \u{1}é";
 
 on_versions! {
@@ -26,6 +26,12 @@ fn held_groups_outlive_their_twins(version: &'static str) {
     let cluster = &Cluster::start(version, 1, &["offsets.retention.minutes=1"]);
     let exporter = Exporter::start(cluster, &[NOTES]);
     let operator = Operator::of(&exporter, cluster, &[]);
+    // Two replicas, which know nothing of each other.
+    let policy = operator.home.write("policy.toml", "[[groups]]\nmatch = 'protected|sleepy'\nprotect = true");
+    let replicas = ["one", "two"].map(|name| {
+        let state = format!("--state.dir={}", operator.home.path(name).display());
+        Exporter::start(cluster, &["--config.file", &policy, &state])
+    });
     cluster.create_topic("t", 1, &[]);
     cluster.writer().write("t", 0, 10);
     let kinds: &[&str] = if cluster.is_kraft() {
@@ -39,11 +45,19 @@ fn held_groups_outlive_their_twins(version: &'static str) {
         (offset, metadata)
     };
     let mut before = BTreeMap::new();
+    // Its one commit grows older than the retention while it runs.
+    let sleepy = cluster.is_kraft().then(|| {
+        eventually("a coordinator", || cluster.coordinator_of("sleepy"));
+        let (member, offsets) = (cluster.join("sleepy", "consumer", &["t"]), offset_list("t", &[(0, 10)]));
+        let commit = || member.consumer.commit(&offsets, rdkafka::consumer::CommitMode::Sync);
+        eventually("a member's commit", || commit().map_err(|error| error.to_string()));
+        member
+    });
     // Each kind is held at once, since a slow machine takes the whole retention period over them all.
     for kind in kinds {
         let names = FATES.map(|fate| format!("{kind}-{fate}"));
         run_and_stop(cluster, &exporter, kind, &names);
-        before.extend(names[..2].iter().map(|group| (group.clone(), commit(group))));
+        before.extend(names[..3].iter().map(|group| (group.clone(), commit(group))));
         exporter.expect(&[&format!("_current_offset g={kind}-twin == 10")]);
         let pattern = format!("--group-match={kind}-(held|released)");
         operator.execute(&["hold", &pattern]).assert(0, &["2 groups held."]);
@@ -58,6 +72,10 @@ fn held_groups_outlive_their_twins(version: &'static str) {
         .execute(&["restore", "--group=restored", "--from-file", &file])
         .assert(0, &["1 group restored."]);
 
+    // A retention of one minute leaves no time to do it after the restart.
+    for group in groups("protected") {
+        exporter.expect(&[&format!("kafka_risk kind=held g={group} == 1")]);
+    }
     cluster.stop_broker(0);
     cluster.start_broker(0);
     assert_unmoved();
@@ -84,9 +102,24 @@ fn held_groups_outlive_their_twins(version: &'static str) {
 
     cluster.writer().write("t", 0, 10);
     for kind in kinds {
-        assert_eq!(tombstones.time(&format!("{kind}-held"), "t"), None);
-        assert_eq!(first_record(cluster, kind, &format!("{kind}-held")), 10, "{kind}");
+        for group in [format!("{kind}-held"), format!("{kind}-protected")] {
+            assert_eq!(tombstones.time(&group, "t"), None);
+            exporter.expect(&[&format!("kafka_risk kind=expiry g={group} == absent")]);
+            assert_eq!(first_record(cluster, kind, &group), 10, "{group}");
+        }
     }
+    if let Some(member) = sleepy {
+        drop(member);
+        // Whether the hold or the sweep came first.
+        replicas[0].expect(&["kafka_risk kind=held g=sleepy == 1"]);
+        assert_eq!(first_record(cluster, "consumer", "sleepy"), 10);
+    }
+    let scrapes =
+        replicas.each_ref().map(|replica| replica.expect(&["kafka_risk kind=unprotected == absent"]));
+    let counted: f64 =
+        scrapes.iter().map(|scrape| scrape.value("offsetwatch_protections_total outcome=done")).sum();
+    let logged: usize = replicas.iter().map(|replica| replica.logged("protected a group").len()).sum();
+    assert!(counted >= kinds.len() as f64 && logged >= kinds.len(), "{counted} {logged}");
     assert_eq!(first_record(cluster, "assign", "assign-twin"), 0);
 
     // One command puts back all that has expired.
