@@ -28,8 +28,7 @@ const SETTINGS: &str = "
     groups = [{match = 'storm', thresholds = {commit_storm_rate = 0.5}}, {stall_after = '3s', team = 'night'}]
     thresholds = {rewind_page_offsets = 10, rewind_page_seconds = '1h'}";
 
-const PROTECTION: &str =
-    "\n[[groups]]\nmatch = 'guarded'\nprotect = true\nthresholds = {protect_page_seconds = 0}";
+const PROTECTION: &str = "{match = 'guarded', protect = true, thresholds = {protect_page_seconds = 0}},";
 
 /// Each group of the first daemon, and the exit code of a `check` that asks for it alone.
 const GROUPS: [(&str, i32); 15] = [
@@ -378,7 +377,10 @@ impl Daemon {
         let mut flags = vec![
             format!("--kafka.server={}", cluster.bootstrap()),
             format!("--cluster.name={name}"),
-            format!("--config.file={}", scratch.write("config.toml", [SETTINGS, policy].concat())),
+            format!(
+                "--config.file={}",
+                scratch.write("config.toml", SETTINGS.replace("groups = [", &format!("groups = [{policy}")))
+            ),
             format!("--state.dir={}", scratch.path("state").display()),
         ];
         if !cluster.at_least([0, 11]) {
