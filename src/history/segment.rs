@@ -168,16 +168,13 @@ impl Reader {
     /// A series in one sample, unless it was absent then.
     pub fn offsets<S: Shape>(&self, series: i64, sample: i64) -> Result<Option<(S, Vec<i64>)>, Fault> {
         let mut query = self.0.prepare_cached(
-            "SELECT shape, offsets, (SELECT offsets FROM deltas WHERE key = ?2 << 32 | ?1), until
-             FROM bases WHERE series = ?1 AND first <= ?2 ORDER BY first DESC LIMIT 1",
+            "SELECT shape, offsets, (SELECT offsets FROM deltas WHERE key = ?2 << 32 | ?1)
+             FROM bases WHERE series = ?1 AND first <= ?2 AND (until IS NULL OR ?2 < until)
+             ORDER BY first DESC LIMIT 1",
         )?;
-        let found: Option<(Vec<u8>, Vec<u8>, Option<Vec<u8>>, Option<i64>)> =
+        let found: Option<(Vec<u8>, Vec<u8>, Option<Vec<u8>>)> =
             query.query_row([series, sample], |row| row.try_into()).optional()?;
-        let Some((shape, base, delta, _)) =
-            found.filter(|(.., until)| until.is_none_or(|until| sample < until))
-        else {
-            return Ok(None);
-        };
+        let Some((shape, base, delta)) = found else { return Ok(None) };
         let shape: S = pack::unpack_value(&shape)?;
         let mut offsets = vec![0; shape.width()];
         [base].into_iter().chain(delta).try_for_each(|blob| pack::add_offsets(&blob, &mut offsets))?;
