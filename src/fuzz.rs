@@ -1,5 +1,7 @@
 //! Gives arbitrary bytes to the parsers. None may panic. `scripts/fuzz` runs this under libFuzzer.
 
+use crate::domain::units::Timestamp;
+use crate::verdict::ack::request::Request;
 use crate::{config, history, kafka, repair, state};
 
 #[cfg(fuzzing)]
@@ -12,7 +14,10 @@ fn feed(input: &[u8]) {
         0 if *parser >= 192 => history::fuzz::blob(*variant, rest),
         0 => kafka::fuzz::record(*variant, rest),
         1 | 2 => kafka::fuzz::reply(parser / 4, *variant, rest),
-        _ if *parser == u8::MAX => _ = state::notes::decode(rest),
+        _ if *parser == u8::MAX => {
+            _ = state::notes::decode(rest);
+            _ = serde_json::from_slice(rest).map(|request: Request| request.check(Timestamp::default()));
+        }
         3 if *parser >= 224 => {
             _ = (repair::file::parse(&input[1..]), state::journal::decode("".as_ref(), rest))
         }

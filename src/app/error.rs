@@ -15,7 +15,7 @@ pub enum StartError {
     Runtime(#[source] std::io::Error),
     #[error("--cluster: there is no cluster named {0:?}")]
     NoSuchCluster(String),
-    #[error("--url is for a command, such as offsetwatch check --url")]
+    #[error("--url is for the commands that ask a daemon, such as offsetwatch check --url")]
     UrlWithoutCommand,
 }
 

@@ -106,14 +106,14 @@ impl Cluster for Live {
     }
 
     async fn notes(&mut self) -> Vec<Note> {
-        // One that came over HTTP is in both, and in the spool first.
-        let posted = self.inbox.take();
         let mut notes = match &mut self.state {
             Some(state) => state.take_notes(PATIENCE).await,
             None => Vec::new(),
         };
-        let unsaved: Vec<Note> = posted.into_iter().filter(|note| !notes.contains(note)).collect();
-        notes.extend(unsaved);
+        for posted in self.inbox.take() {
+            let is_new = self.state.as_mut().zip(posted.file).is_none_or(|(state, file)| state.claim(file));
+            notes.extend(is_new.then_some(posted.note));
+        }
         notes
     }
 

@@ -55,7 +55,7 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
         return Ok(ExitCode::SUCCESS);
     }
     let cli::Invocation { command, flags } = cli::invocation(matches)?;
-    if matches!(command, Command::Serve) && matches.contains_id("daemon.url") {
+    if matches!(command, Command::Serve | Command::Doctor { .. }) && matches.contains_id("daemon.url") {
         return Err(StartError::UrlWithoutCommand);
     }
     let config = settings::load(&flags)?;

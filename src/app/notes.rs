@@ -1,16 +1,16 @@
 //! How a command tells the daemon something: a POST with `--url`, or else a file in its state directory.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-
-use serde::de::IgnoredAny;
 
 use super::remote::{Remote, RemoteError};
 use crate::domain::note::Note;
 use crate::domain::writes::OwnWrite;
 use crate::settings::cluster::ClusterSettings;
-use crate::state::notes::Writes;
+use crate::state::notes::{Taken, Writes};
 use crate::state::{self, spool};
+use crate::words::{quoted, some_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Told {
@@ -38,8 +38,15 @@ pub fn tell_writes(
     writes: &[OwnWrite],
 ) -> Result<Told, NoteError> {
     let Some(remote) = remote else { return leave(cluster, &Note::Writes(writes.to_vec())) };
+    let mut untold = BTreeSet::new();
     for body in Writes::bodies(cluster.name.as_deref(), writes) {
-        remote.post::<IgnoredAny>("own-writes", &body)?;
+        untold.extend(remote.post::<Taken>("own-writes", &body)?.of_other_shards);
+    }
+    if !untold.is_empty() {
+        let (url, groups) = (remote.url(), some_of(untold.iter().map(|name| quoted(name))));
+        eprintln!(
+            "warning: not {url} but another shard watches {groups}, and takes a move for anybody's reset"
+        );
     }
     Ok(Told::Daemon)
 }

@@ -48,6 +48,9 @@ pub enum Problem {
     Untrusted(String),
     #[error("it wants a client certificate that it trusts; check daemon.cert-file")]
     CertificateRefused,
+    /// In TLS 1.3, the reset can overtake the alert that says why.
+    #[error("it hung up without an answer; if it wants a client certificate, check daemon.cert-file")]
+    HungUp,
     #[error("it does not speak TLS; start --url with http://")]
     Plaintext,
     #[error("it hung up, or does not speak plain HTTP; if it serves TLS, start --url with https://")]
@@ -158,7 +161,9 @@ impl Remote {
         let text = error.to_string();
         let says = |reasons: &[&str]| reasons.iter().any(|reason| text.contains(reason));
         let is_plain = !self.url.to_lowercase().starts_with("https:");
-        let is_hang_up = |kind| matches!(kind, ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset);
+        let is_hang_up = |kind| {
+            matches!(kind, ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe)
+        };
         match &error {
             Timeout(_) => {
                 Problem::Silent(span(self.agent.config().timeouts().global.unwrap_or_default().into()))
@@ -175,7 +180,7 @@ impl Remote {
             }
             Protocol(_) if is_plain => Problem::NotHttp,
             Io(cause) if is_hang_up(cause.kind()) && is_plain => Problem::NotHttp,
-            Io(cause) if is_hang_up(cause.kind()) => Problem::Broken(error),
+            Io(cause) if is_hang_up(cause.kind()) => Problem::HungUp,
             Io(_) | HostNotFound | ConnectionFailed => Problem::Unreachable(error),
             _ => Problem::Broken(error),
         }

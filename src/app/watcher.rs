@@ -114,7 +114,7 @@ impl Watcher {
     pub async fn stop(&mut self) {
         // After a reload, its successor has the store but another inbox.
         let now = self.live.clock.now();
-        self.live.inbox.take().into_iter().for_each(|note| self.engine.store.take_up(note, now));
+        self.live.inbox.take().into_iter().for_each(|posted| self.engine.store.take_up(posted.note, now));
         let history = OptionFuture::from(self.history.take().map(Recorder::stop));
         tokio::join!(self.live.stop(&self.engine.store), history);
     }

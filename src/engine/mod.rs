@@ -39,6 +39,8 @@ pub struct Engine {
     /// The oldest broker's, as of the last poll that reached any.
     generation: Option<Generation>,
     health: BTreeMap<Source, SourceHealth>,
+    /// The last cycle did, after it had saved.
+    has_ended_acks: bool,
 }
 
 /// The store is of another cluster than the one that answers. It has not been touched.
@@ -51,7 +53,14 @@ pub struct OtherCluster {
 
 impl Engine {
     pub fn new(settings: Settings, store: Store) -> Self {
-        Self { settings, store, history_from: None, generation: None, health: BTreeMap::new() }
+        Self {
+            settings,
+            store,
+            history_from: None,
+            generation: None,
+            health: BTreeMap::new(),
+            has_ended_acks: false,
+        }
     }
 
     /// What the store alone can say.
@@ -94,10 +103,13 @@ impl Engine {
         }
         let is_news = events.iter().any(|event| !matches!(event, Event::Vanished(..)))
             || closed(&self.store) > closed_before
-            || !notes.is_empty();
+            || !notes.is_empty()
+            || self.has_ended_acks;
         let saving = cluster.keep(&self.store, &events, is_news).await;
         snapshot.sources.extend(saving.map(|health| (Source::State, health)));
-        Ok(Report { notes, ..cluster.compute(|| self.report(&snapshot, now)) })
+        let report = cluster.compute(|| self.report(&snapshot, now));
+        self.has_ended_acks = !report.ended_acks.is_empty();
+        Ok(Report { notes, ..report })
     }
 
     fn report(&mut self, snapshot: &Snapshot, now: Timestamp) -> Report {

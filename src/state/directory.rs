@@ -114,6 +114,13 @@ impl StateDir {
         notes
     }
 
+    /// Counts a file of the spool as taken, and says whether it had not been.
+    pub fn claim(&mut self, note: PathBuf) -> bool {
+        // A reading that is under way would take it again.
+        self.reading = None;
+        self.taken.insert(note)
+    }
+
     /// How the last finished save went.
     pub fn health(&self) -> Result<(), String> {
         self.health.clone()

@@ -18,8 +18,15 @@ pub struct Inbox(Arc<Shared>);
 
 struct Shared {
     directory: Option<PathBuf>,
-    waiting: Mutex<Vec<Note>>,
+    waiting: Mutex<Vec<Posted>>,
     urge: Notify,
+}
+
+/// It is handed over in memory too, so that a slow disk does not hold it up.
+pub struct Posted {
+    pub note: Note,
+    /// Its copy in the spool.
+    pub file: Option<PathBuf>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -37,17 +44,22 @@ impl Inbox {
 
     /// Blocks on the disk, and says whether the note is there. If not, it holds until a restart.
     pub fn post(&self, note: Note) -> Result<bool, Full> {
-        if self.waiting().iter().map(Note::size).sum::<usize>() + note.size().max(1) > MAX_WAITING_ROWS {
+        if self.waiting().iter().map(|one| one.note.size().max(1)).sum::<usize>() + note.size()
+            > MAX_WAITING_ROWS
+        {
             return Err(Full);
         }
-        let spooled = self.0.directory.as_ref().map(|directory| {
-            spool::write(directory, &note).inspect_err(|error| tracing::warn!(%error, "cannot save a note"))
+        let file = self.0.directory.as_ref().and_then(|directory| {
+            spool::write(directory, &note)
+                .inspect_err(|error| tracing::warn!(%error, "cannot save a note"))
+                .ok()
         });
-        self.waiting().push(note);
-        Ok(matches!(spooled, Some(Ok(()))))
+        let is_saved = file.is_some();
+        self.waiting().push(Posted { note, file });
+        Ok(is_saved)
     }
 
-    pub fn take(&self) -> Vec<Note> {
+    pub fn take(&self) -> Vec<Posted> {
         std::mem::take(&mut self.waiting())
     }
 
@@ -60,7 +72,7 @@ impl Inbox {
         self.0.urge.notified().await;
     }
 
-    fn waiting(&self) -> MutexGuard<'_, Vec<Note>> {
+    fn waiting(&self) -> MutexGuard<'_, Vec<Posted>> {
         self.0.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,10 +1,12 @@
 //! Notes and acknowledgements, to and from their saved form.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::format as saved;
 use crate::domain::ack::{Ack, Cover, Level};
-use crate::domain::names::{GroupKey, TopicPartition};
+use crate::domain::names::{GroupKey, GroupName, TopicPartition};
 use crate::domain::note::Note;
 use crate::domain::subject::Subject;
 use crate::domain::units::{Offset, PartitionId, Timestamp};
@@ -15,6 +17,14 @@ use crate::domain::writes::{Change, OwnWrite};
 pub struct Writes {
     pub cluster: Option<String>,
     writes: Vec<saved::OwnWrite>,
+}
+
+/// The answer to it.
+#[derive(Serialize, Deserialize)]
+pub struct Taken {
+    pub saved: bool,
+    /// Groups that this daemon does not watch. The one that does has not been told.
+    pub of_other_shards: BTreeSet<GroupName>,
 }
 
 impl Writes {
@@ -38,6 +48,10 @@ impl Writes {
             }
         }
         bodies
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = GroupKey> {
+        self.writes.iter().map(|write| key(&write.group, write.storage))
     }
 
     pub fn into_note(self) -> Note {

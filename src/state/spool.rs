@@ -30,19 +30,19 @@ pub fn new_id() -> String {
 }
 
 /// When it returns, the note is on disk, whole.
-pub fn write(directory: &Path, note: &Note) -> io::Result<()> {
+pub fn write(directory: &Path, note: &Note) -> io::Result<PathBuf> {
     let time = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     let new = directory.join(format!("{PREFIX}{:017}-{}.new", time.as_micros(), new_id()));
-    let mut file = File::create_new(&new)?;
+    let (path, mut file) = (new.with_extension(EXTENSION), File::create_new(&new)?);
     let mut fill = || {
         // The daemon may be another user, and root's umask may be strict.
         file.set_permissions(Permissions::from_mode(0o644))?;
         file.write_all(&notes::encode(note)?)?;
         file.sync_all()?;
-        fs::rename(&new, new.with_extension(EXTENSION))
+        fs::rename(&new, &path)
     };
     fill().inspect_err(|_| _ = fs::remove_file(&new))?;
-    File::open(directory)?.sync_all()
+    File::open(directory)?.sync_all().map(|()| path)
 }
 
 /// For the daemon. A file that is no note is set aside.

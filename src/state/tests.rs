@@ -179,7 +179,7 @@ async fn a_note_is_taken_once_and_stays_on_disk_until_the_state_holds_it() {
     let acks = world.report().acks;
     world.tell(Action::Restore, None, 7);
     let notes = [Note::Acks(acks.clone()), Note::Revoked(acks[..1].to_vec()), world.notes.remove(0)];
-    notes.iter().for_each(|note| spool::write(directory.path(), note).unwrap());
+    notes.iter().for_each(|note| _ = spool::write(directory.path(), note).unwrap());
     std::fs::write(directory.path().join("note-0.json"), "{").unwrap();
     assert_eq!(read_only(&cluster).unwrap().unwrap().acks.len(), acks.len() - 1);
 

@@ -19,9 +19,10 @@ use super::access::{self, Access};
 use super::published::{ClusterFeed, Published};
 use super::refusal::Refusal;
 use crate::domain::ack::Ack;
+use crate::domain::names::{GroupKey, Storage};
 use crate::domain::note::Note;
 use crate::domain::units::Timestamp;
-use crate::state::notes::Writes;
+use crate::state::notes::{Taken, Writes};
 use crate::state::spool;
 use crate::verdict::ack::listing::{Listed, Receipt};
 use crate::verdict::ack::request::{self, AckError, Choice};
@@ -116,10 +117,17 @@ async fn revoke(State(published): Feeds, body: Body<Choice>) -> Result<Json<Rece
     deliver(feed, choice.to_revoke(&report.acks)?, false).await
 }
 
-async fn own_writes(State(published): Feeds, body: Body<Writes>) -> Result<Json<Value>, Refusal> {
+async fn own_writes(State(published): Feeds, body: Body<Writes>) -> Result<Json<Taken>, Refusal> {
     let Json(writes) = body?;
     let feed = published.feed(writes.cluster.as_deref())?;
-    Ok(Json(json!({ "saved": put(&feed, writes.into_note()).await? })))
+    let report = Arc::clone(&feed.latest.borrow().report);
+    // Only a poll knows how many partitions the groups are spread over.
+    let is_elsewhere = |key: &GroupKey| {
+        let polled = report.facts.cluster.as_ref().filter(|_| key.storage == Storage::Kafka);
+        !polled.map_or(report.facts.shard, |cycle| cycle.shard).has_group(&key.name)
+    };
+    let of_other_shards = writes.groups().filter(is_elsewhere).map(|key| key.name).collect();
+    Ok(Json(Taken { saved: put(&feed, writes.into_note()).await?, of_other_shards }))
 }
 
 async fn put(feed: &ClusterFeed, note: Note) -> Result<bool, Refusal> {
