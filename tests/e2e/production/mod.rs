@@ -1,5 +1,6 @@
 //! Security, foreign settings, several clusters, the doctor, and the web side.
 
+mod ack;
 mod clusters;
 mod drop_in;
 mod failures;
