@@ -140,10 +140,9 @@ fn an_acknowledgement_shows_everywhere_survives_kill_9_and_ends_when_things_get_
     assert_says(ack(&[&url], &["--revoke", "--group=acked-abandoned"]), 0, "retired: group acked-abandoned");
     assert_says(run(&["check", &url]), 2, "1 verdict acknowledged.");
 
-    let change = json!(["acked-clicks", 0, 3000, 5]);
-    let write = json!({ "id": "1", "action": "restore", "at": (now() * 1000.0) as i64, "group": "acked-restored", "storage": "kafka", "changes": [change] });
-    assert_eq!(post(&exporter, "own-writes", &[JSON], &json!({ "writes": [write] }).to_string()), 200);
-    cluster.commit("acked-restored", "acked-clicks", &[(0, 5)]);
+    let file = scratch.write("back.csv", "acked-restored,acked-clicks,0,5");
+    let restore = ["restore", "--from-file", &file, "--quiet-for=0", "--execute", &server, &url];
+    assert_says(finish(offsetwatch().env("HOME", scratch.path("home")).args(restore)), 0, "1 group restored");
     cluster.commit("acked-rolled", "acked-orders", &[(0, 0)]);
     exporter.expect(&[
         "kafka_risk g=acked-rolled kind=incident severity=warning == 1",
@@ -155,7 +154,7 @@ fn an_acknowledgement_shows_everywhere_survives_kill_9_and_ends_when_things_get_
     assert_eq!(exporter.logged("an acknowledgement has ended")[0]["because"], "things got worse");
     assert_says(ack(&[&url], &["--list"]), 0, "No acknowledgement is in force.");
     for expected in
-        ["known incident, by ann: <b>", "ended: it was taken back", "restore; partition 0 from 3000 to 5"]
+        ["known incident, until ", "ended: it was taken back", "restore; partition 0 from 3000 to 5"]
     {
         eventually("the timeline", || {
             let text = run(&["timeline", "--all-groups", &url]).1;
