@@ -12,6 +12,3 @@ if [[ ! -e $templates/default.tmpl ]]; then
     exit 1
   fi
 fi
-
-# For the remedy on brokers that expire every commit on its own.
-scripts/kafka-jars 1.1.1 >/dev/null

@@ -7,6 +7,7 @@ use crate::domain::snapshot::Snapshot;
 use crate::domain::units::{Span, Timestamp};
 use crate::domain::wanted::Findings;
 use crate::settings::cluster::ClusterSettings;
+use crate::settings::tools::ToolAccess;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -21,6 +22,7 @@ pub struct Settings {
     /// Partitions of topics that no watched group reads are nobody's concern.
     pub only_consumed_topics: bool,
     pub cluster: Option<String>,
+    pub tools: ToolAccess,
 }
 
 impl From<&ClusterSettings> for Settings {
@@ -35,6 +37,7 @@ impl From<&ClusterSettings> for Settings {
             max_groups: cluster.max_groups,
             only_consumed_topics: false,
             cluster: cluster.name.clone(),
+            tools: cluster.into(),
         }
     }
 }

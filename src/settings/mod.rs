@@ -4,4 +4,5 @@ pub mod cluster;
 pub mod daemon;
 pub mod secret;
 pub mod security;
+pub mod tools;
 pub mod web;

@@ -250,6 +250,7 @@ pub fn settings(interval: Span, policy: PolicyRule) -> Settings {
         shard: Shard::default(),
         max_groups: 10_000,
         only_consumed_topics: false,
+        tools: Default::default(),
         cluster: None,
     }
 }

@@ -7,6 +7,7 @@ use crate::domain::names::Storage;
 use crate::domain::policy::Policy;
 use crate::domain::subject::{Severity, Subject};
 use crate::domain::units::Timestamp;
+use crate::settings::tools::ToolAccess;
 use crate::store::Latch;
 use crate::verdict::finding::Finding;
 use crate::verdict::threshold::Threshold;
@@ -52,6 +53,7 @@ pub struct Case<'a> {
     pub position: &'a PositionFacts,
     /// The cluster's name.
     pub cluster: Option<&'a str>,
+    pub tools: &'a ToolAccess,
     /// The kind's verdicts of the last cycle.
     pub latches: Option<&'a BTreeMap<Subject, Latch>>,
     /// The verdicts of earlier kinds that are acknowledged in this cycle.

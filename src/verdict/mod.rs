@@ -8,6 +8,7 @@ pub mod kind;
 pub mod kinds;
 pub mod narrow;
 pub mod phrases;
+pub mod raise;
 pub mod report;
 pub mod threshold;
 
@@ -31,9 +32,7 @@ pub fn judge(mut facts: Facts, settings: &Settings, latches: &mut Latches, acks:
     for kind in KINDS {
         let before = latches.remove(kind.name);
         let mut after = BTreeMap::new();
-        for (subject, group, finding) in
-            findings(kind, &facts, settings.cluster.as_deref(), before.as_ref(), &acknowledged)
-        {
+        for (subject, group, finding) in findings(kind, &facts, settings, before.as_ref(), &acknowledged) {
             let latched = before.as_ref().and_then(|latches| latches.get(&subject)).map(|latch| latch.since);
             let since = finding.struck_at.or(latched).unwrap_or(facts.at);
             after.insert(
@@ -58,11 +57,11 @@ pub fn judge(mut facts: Facts, settings: &Settings, latches: &mut Latches, acks:
 fn findings<'a>(
     kind: &Kind,
     facts: &'a Facts,
-    cluster: Option<&str>,
+    settings: &Settings,
     latches: Option<&BTreeMap<Subject, Latch>>,
     acknowledged: &BTreeSet<(&'static str, Subject)>,
 ) -> Vec<(Subject, Option<&'a GroupFacts>, Finding)> {
-    let groups = facts.groups.iter();
+    let (groups, cluster, tools) = (facts.groups.iter(), settings.cluster.as_deref(), &settings.tools);
     match kind.judge {
         Judge::Cluster(judge) => {
             judge(facts).into_iter().map(|(subject, finding)| (subject, None, finding)).collect()
@@ -75,7 +74,7 @@ fn findings<'a>(
             let positions =
                 groups.flat_map(|group| group.topics.iter().map(move |position| (group, position)));
             let judged = |(group, position): (&'a GroupFacts, &PositionFacts)| {
-                let case = Case { facts, group, position, cluster, latches, acknowledged };
+                let case = Case { facts, group, position, cluster, tools, latches, acknowledged };
                 let mut finding = judge(&case)?;
                 if !group.policy.page || (position.is_dropped && matches!(kind.judge, Judge::Position(_))) {
                     finding.severity = Severity::Notice;

@@ -50,9 +50,10 @@ fn check_lists_the_worst_first_and_answers_for_a_downtime() {
     let all = check(&[]);
     let in_order = [
         "CRITICAL  Offsets expire (in 2",
-        "offsetwatch offsets --group=look-short\n",
+        "offsetwatch hold --group=look-short --execute\n",
         r"group $'look-b it\'s\x1b[2J', topic look",
         "Next: Raise the topic's retention.ms",
+        "--entity-name=look --add-config retention.ms=72000000\n",
         "WARNING   Offsets expire",
         "NOTICE    Retention overtakes",
         "group look-halfway",

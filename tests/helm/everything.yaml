@@ -22,6 +22,7 @@ prometheusRule:
     "expiry_ticket:seconds": 30 * 86400
     "expiry_page:ratio": 0.3
     "expiry_page:seconds": 3600
+    "protect_page:seconds": 10 * 60
     "retention_page:ratio": "1 / 5"
     "retention_page:seconds": 259200
     "rewind_page:offsets": 1e4 / 3

@@ -13,7 +13,7 @@ use super::error::CommandError;
 use super::replay::replay;
 use super::restore::Wanted;
 use super::site::{Herald, LiveSite};
-use super::{keep, restore, undo};
+use super::{keep, restore, retention, undo};
 use crate::app::remote::Remote;
 use crate::app::{commands, notes, past};
 use crate::cli::commands::plan::{self, Proposal, Tally};
@@ -79,7 +79,7 @@ async fn command(request: &Request, config: &Config) -> Result<u8, CommandError>
     let cluster = commands::only(config, request.selection.cluster.as_deref())?;
     let remote = Remote::of(config)?;
     let input = match &request.task {
-        Task::Hold => Input::Keep(Action::Hold),
+        Task::Hold(_) => Input::Keep(Action::Hold),
         Task::Release => Input::Keep(Action::Release),
         Task::Undo(id) => Input::Undo(Journal::of(cluster)?.read(id)?),
         Task::Restore(task) => match &task.source {
@@ -138,6 +138,7 @@ async fn on_site(site: &mut LiveSite<'_>, request: &Request, input: Input<'_>) -
     let is_named = |name: &str| request.selection.groups.iter().any(|named| named == name);
     let is_blocked =
         proposal.refusals().any(|group| proposal.action == Action::Restore || is_named(&group.name));
+    let mut exit_code = u8::from(refused > 0);
     if is_blocked || (steps.is_empty() && refused > 0) {
         say(&format!("Nothing was written: {} refused.", count(refused as i64, "group")));
     } else if steps.is_empty() {
@@ -145,9 +146,17 @@ async fn on_site(site: &mut LiveSite<'_>, request: &Request, input: Input<'_>) -
     } else if !request.execute {
         say("Nothing was written. To carry this out, add --execute.");
     } else {
-        return execute(site, proposal.action, &steps, refused).await;
+        let tally = execute(site, proposal.action, &steps, refused).await?;
+        exit_code = tally.exit_code();
+        if tally.unfinished > 0 {
+            return Ok(exit_code);
+        }
     }
-    Ok(u8::from(refused > 0))
+    if let (&Task::Hold(downtime), false) = (&request.task, is_blocked) {
+        let advice = retention::advise(site, &proposal.plan, &request.selection, downtime).await;
+        advice.iter().for_each(|text| say(text));
+    }
+    Ok(exit_code)
 }
 
 async fn propose(
@@ -192,7 +201,7 @@ async fn execute(
     action: Action,
     steps: &[&Step],
     refused: usize,
-) -> Result<u8, CommandError> {
+) -> Result<Tally, CommandError> {
     let run = journal::new_run(action, site.now());
     let path = Journal::of(site.cluster)?.path(&run.id);
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -208,5 +217,5 @@ async fn execute(
         _ = terminate.recv() => {}
     }
     say(&tally.text(&run, site.has_journaled));
-    Ok(tally.exit_code())
+    Ok(tally)
 }

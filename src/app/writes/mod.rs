@@ -7,6 +7,7 @@ mod keep;
 pub mod protect;
 mod replay;
 mod restore;
+mod retention;
 pub mod site;
 mod undo;
 

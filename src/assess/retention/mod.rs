@@ -1,4 +1,5 @@
 //! How old the oldest unread record is, and how long the log will keep it.
 
 pub mod headroom;
+pub mod rescue;
 pub mod search;

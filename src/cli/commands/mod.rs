@@ -6,6 +6,7 @@ pub mod check;
 pub mod downtime;
 pub mod offsets;
 pub mod plan;
+pub mod retention;
 pub mod selection;
 pub mod timeline;
 pub mod writes;

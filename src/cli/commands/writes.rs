@@ -1,10 +1,12 @@
 //! The arguments of `hold`, `release` and `restore`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, ArgMatches, Command as Parser, value_parser};
 
+use super::retention::DOWNTIME;
 use super::selection::{self, GROUPS, option, switch};
 use crate::config::{parse, when};
 use crate::domain::names::{GroupName, Storage};
@@ -21,7 +23,8 @@ pub struct Request {
 }
 
 pub enum Task {
-    Hold,
+    /// With the length of the stop that its advice on retention is for.
+    Hold(Span),
     Release,
     Restore(Restore),
     Undo(String),
@@ -78,7 +81,10 @@ pub fn parsers() -> [Parser; 3] {
         .group(ArgGroup::new("source").args(sources))
         .group(ArgGroup::new("offsets").args(sources).arg("to-group").multiple(true).required(true));
     [
-        command("hold", "Keep stopped groups' offsets from expiring, without moving them"),
+        command("hold", "Keep stopped groups' offsets from expiring, without moving them").arg(
+            option("downtime", "DURATION", "Print the log retention for a stop of this long. By default 4d")
+                .value_parser(parse::duration),
+        ),
         command(
             "release",
             "Put held offsets back under the ordinary rule, with a whole retention period in hand",
@@ -94,7 +100,7 @@ fn quiet_for(text: &str) -> Result<Span, parse::ValueError> {
 pub fn request(matches: &ArgMatches) -> Option<Request> {
     let (name, matches) = matches.subcommand()?;
     let task = match name {
-        "hold" => Task::Hold,
+        "hold" => Task::Hold(matches.get_one::<Duration>("downtime").copied().map_or(DOWNTIME, Span::from)),
         "release" => Task::Release,
         "restore" => match matches.get_one::<String>("undo") {
             Some(id) => Task::Undo(id.trim().into()),

@@ -112,6 +112,7 @@ impl World {
                 shard: Shard::default(),
                 max_groups: 10_000,
                 only_consumed_topics: false,
+                tools: Default::default(),
                 cluster: None,
             },
             store: Store::default(),

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::assess::facts::{Pace, PartitionFacts, SizeHeadroom};
+use crate::assess::retention::rescue::doubled;
 use crate::domain::configs::TopicConfig;
 use crate::domain::incident::IncidentKind;
 use crate::domain::subject::Severity;
@@ -10,6 +11,7 @@ use crate::domain::units::Span;
 use crate::domain::unknown::{Known, Unknown};
 use crate::verdict::finding::Finding;
 use crate::verdict::kind::{Case, Exit, Judge, Kind};
+use crate::verdict::raise;
 use crate::verdict::threshold::notice;
 use crate::verdict::threshold::{Threshold, Unit};
 use crate::words::{count, utc};
@@ -74,7 +76,8 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
             BY_TIME
         })
     {
-        return Some(held);
+        let left = held.deadline.map_or(Span::ZERO, |deadline| deadline - case.now());
+        return Some(with_raise(case, held, left));
     }
     let Outlook { severity, left, bytes } = worst?;
     let deadline = left.map(|left| case.now() + left);
@@ -94,10 +97,26 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
     } else {
         ""
     };
-    Some(Finding {
-        deadline,
-        ..Finding::new(severity, threat + doubt, if bytes.is_some() { BY_SIZE } else { BY_TIME })
+    let action = if bytes.is_some() { BY_SIZE } else { BY_TIME };
+    let finding = Finding { deadline, ..Finding::new(severity, threat + doubt, action) };
+    Some(match left.filter(|_| bytes.is_none()) {
+        Some(left) => with_raise(case, finding, left),
+        None => finding,
     })
+}
+
+/// Adds the command for a longer `retention.ms`, if the topic's is known.
+fn with_raise(case: &Case<'_>, finding: Finding, left: Span) -> Finding {
+    let topic = &case.position.topic;
+    let oldest = case.facts.cluster.as_ref().and_then(|cycle| cycle.oldest_generation());
+    let retention = case.facts.configs.topic(topic).and_then(|config| config.retention_time).ok().flatten();
+    match retention.and_then(|retention| raise::command(case.tools, oldest, topic, doubled(retention, left))) {
+        Some(command) => {
+            let action = format!("{} This at least doubles it, and in time the topic's disk:", finding.action);
+            Finding { action, ..finding.with_command(command) }
+        }
+        None => finding,
+    }
 }
 
 fn by_time(case: &Case<'_>, partition: &PartitionFacts, config: Known<TopicConfig>) -> Option<Outlook> {

@@ -42,7 +42,8 @@ fn a_stopped_group_pages_before_and_after_its_offsets_expire_and_is_restored() {
     assert_eq!(warning.body["groupLabels"], json!({"consumergroup": GROUP}));
     let says = |annotation: &str| alert["annotations"][annotation].as_str().unwrap();
     assert!(says("description").ends_with("That time is exact (rule empty_since)."), "{alert}");
-    assert!(says("action").starts_with("Start all of the group's consumers"), "{alert}");
+    let hold = says("action").split_once("where they are: ").unwrap().1.strip_suffix(" --execute").unwrap();
+    assert!(terminal.paste(hold, "", "").starts_with("Plan: hold 1 group"), "{alert}");
     assert_eq!(says("on_reset"), "auto.offset.reset=earliest replays 160 offsets; latest skips 40.");
     assert_eq!(exporter.get(says("status_page")).0, 200);
 
@@ -54,8 +55,9 @@ fn a_stopped_group_pages_before_and_after_its_offsets_expire_and_is_restored() {
     assert_eq!(loss.body["groupKey"], warning.body["groupKey"], "it is the same page");
     let says = |annotation: &str| alert["annotations"][annotation].as_str().unwrap();
     assert!(says("description").ends_with("(expired, 160 offsets)."), "{alert}");
-    let command = says("action").split_once("output of: ").unwrap().1;
-    assert_eq!(terminal.paste(command, "", ""), "orders,0,70\norders,1,90\n");
+    let command = says("action").split_once("--state.dir: ").unwrap().1;
+    let plan = terminal.paste(command, "", "");
+    assert!(plan.contains("0: no offset -> 70\n") && plan.contains("1: no offset -> 90\n"), "{plan}");
     wait_until("the warning to end", || {
         prometheus.query("ALERTS{alertname='KafkaOffsetsExpiryImminent'}").is_empty()
     });

@@ -1,274 +1,165 @@
-//! Each remedy that the expiry runbook offers, on a group under the rule that it is offered for.
+//! The commands that the runbooks, the verdicts and `hold` give, pasted into a shell.
+//!
+//! That a hold outlasts the broker's sweep is shown in `writes/holding.rs`.
 
 use super::runbook::{self, Terminal};
 use crate::support::*;
 
 const SAVE: &str = "docs/runbooks/expiry.md#save-the-offsets";
-const JOIN: &str = "docs/runbooks/expiry.md#join-and-leave";
-const COMMIT: &str = "docs/runbooks/expiry.md#commit-again";
+const HOLD: &str = "docs/runbooks/expiry.md#hold-the-offsets";
+const RELEASE: &str = "docs/runbooks/expiry.md#held";
+const GIVE_UP_TOPIC: &str = "docs/runbooks/expiry.md#kafkaoffsetsunsubscribed";
 const RAISE: &str = "docs/runbooks/expiry.md#raise-the-retention";
+const SKIP_RECORD: &str = "docs/runbooks/consumers.md#kafkaconsumerstalled";
+const ACKNOWLEDGE: &str = "docs/runbooks/README.md#acknowledge";
+const RETIRE: &str = "docs/runbooks/README.md#retire-a-group";
 
-/// Long enough for several JVMs to start on a busy machine.
-const RETENTION_MINUTES: i64 = 2;
-/// Between the commits and the remedies, so that a deadline that moves does so by at least this.
-const PAUSE: f64 = 15.0;
+const HOUR: f64 = 3600.0;
 
-/// How a stopped group came by its offset, which is 1.
-#[derive(Clone, Copy, Debug)]
-enum Client {
-    Classic,
-    Kip848,
-    Assign,
-    OwnRetention,
+#[test]
+fn a_group_is_saved_acknowledged_held_moved_released_and_retired() {
+    const GROUP: &str = "pasted it's";
+    let cluster = Cluster::shared_kraft();
+    cluster.create_topic("pasted", 1, &[]);
+    cluster.writer().write("pasted", 0, 4200);
+    let terminal = Terminal::new(cluster);
+    let exporter = Exporter::start_on(cluster, "pasted", &["--state.dir", &terminal.state_dir()]);
+    let paste = |link: &str| terminal.paste(&runbook::code(link), GROUP, "pasted");
+    let member = RawMember::join(cluster, GROUP, "consumer", &subscription("pasted"), &[]);
+    member.commit("pasted", 3_600_000);
+    member.leave();
+    exporter.expect(&["kafka_risk kind=expiry severity=critical == 1"]);
+
+    assert_eq!(terminal.paste(&(runbook::code(SAVE) + "cat saved.csv"), GROUP, "pasted"), "pasted,0,1\n");
+    paste(ACKNOWLEDGE);
+    exporter.expect(&["kafka_risk_acknowledged kind=expiry == 1"]);
+    paste(HOLD);
+    exporter.expect(&[
+        "kafka_risk kind=held == 1",
+        "kafka_risk kind=expiry == absent",
+        "_current_offset == 1",
+    ]);
+    paste(SKIP_RECORD);
+    exporter.expect(&["_current_offset == 4113", "kafka_risk kind=held == 1"]);
+    paste(RELEASE);
+    exporter.expect(&["kafka_risk kind=held == absent", "_offset_expiry_info rule=empty_since == 1"]);
+    assert!(paste(RETIRE).contains("retired: group"));
+    exporter.after_polls(2).assert(&["_current_offset == 4113", "_incident_open == absent"]);
 }
 
-impl Client {
-    fn stage(self, cluster: &Cluster, group: &str) {
-        match self {
-            Self::Assign => cluster.commit(group, "t", &[(0, 1)]),
-            Self::Kip848 => cluster.join(group, "consumer", &["t"]).commit("t", &[(0, 1)]),
-            Self::Classic | Self::OwnRetention => {
-                let member = RawMember::join(cluster, group, "consumer", &subscription("t"), &[]);
-                member
-                    .commit("t", if matches!(self, Self::Classic) { -1 } else { RETENTION_MINUTES * 60_000 });
-                member.leave();
-            }
-        }
+on_versions! {
+    the_printed_retention_saves_the_records:
+    retention_on_4_4(KRAFT);
+    retention_on_3_9(ZOOKEEPER_MODE),
+    retention_on_1_1("1.1.1"),
+}
+
+fn the_printed_retention_saves_the_records(version: &'static str) {
+    let own = (version != KRAFT).then(|| Cluster::start(version, 1, &[]));
+    let cluster = own.as_ref().unwrap_or_else(|| Cluster::shared_kraft());
+    let (terminal, operator) = (Terminal::new(cluster), Operator::new(cluster, &[]));
+    cluster.create_topic("aging", 2, &["retention.ms=36000000", "retention.bytes=300000"]);
+    cluster.create_topic("aging-slowly", 1, &[]);
+    let writer = cluster.writer();
+    for (partition, hours) in [(0, 9.0), (0, 6.0), (0, 1.0), (1, 9.5), (1, 2.0)] {
+        (0..500).for_each(|_| writer.send("aging", partition, hours * HOUR));
+        writer.flush();
     }
-}
+    cluster.commit("aging-a", "aging", &[(0, 1000), (1, 500)]);
+    cluster.commit("aging-a", "aging-slowly", &[(0, 0)]);
+    cluster.commit("aging-b", "aging", &[(0, 500), (1, 1000)]);
+    cluster.commit("aging-late", "aging", &[(0, 0)]);
+    let paste_from = |printed: &Printed| {
+        let command = printed.text.lines().find(|line| line.contains("kafka-configs.sh")).unwrap();
+        terminal.paste(command, "", "");
+    };
+    let until = |arguments: &[&str], phrase: &str| {
+        eventually(phrase, || {
+            Some(operator.run(arguments)).filter(|run| run.text.contains(phrase)).ok_or("".into())
+        })
+    };
 
-struct Case {
-    client: Client,
-    rule: &'static str,
-    steps: &'static [&'static str],
-    helps: bool,
-}
+    let late = ["check", "--group=aging-late"];
+    paste_from(operator.run(&late).assert(2, &["Retention overtakes", "retention.ms=72000000\n"]));
+    let hold = ["hold", "--group=aging-a", "--group=aging-b", "--downtime=2d"];
+    until(&hold, "from 20h");
+    assert!(!operator.run(&late).text.contains("CRITICAL  Retention overtakes"));
 
-const fn case(client: Client, rule: &'static str, steps: &'static [&'static str], helps: bool) -> Case {
-    Case { client, rule, steps, helps }
-}
-
-const EVERY_COORDINATOR: [Case; 4] = [
-    case(Client::Classic, "empty_since", &[JOIN], true),
-    case(Client::Classic, "empty_since", &[COMMIT], false),
-    case(Client::Assign, "last_commit", &[COMMIT], true),
-    case(Client::OwnRetention, "explicit", &[JOIN, COMMIT], true),
-];
-
-#[test]
-fn on_kraft() {
-    let new = case(Client::Kip848, "last_commit", &[COMMIT], true);
-    remedies_outlive_their_twins(KRAFT, [new].into_iter().chain(EVERY_COORDINATOR).collect());
-}
-
-#[test]
-#[ignore = "run by scripts/test-matrix"]
-fn on_zookeeper_mode() {
-    remedies_outlive_their_twins(ZOOKEEPER_MODE, EVERY_COORDINATOR.into());
-}
-
-#[test]
-#[ignore = "run by scripts/test-matrix"]
-fn on_a_broker_that_expires_each_commit() {
-    remedies_outlive_their_twins("1.1.1", vec![case(Client::Classic, "explicit", &[COMMIT], true)]);
-}
-
-fn start(version: &'static str, settings: &[&str]) -> (Cluster, Exporter) {
-    let cluster = Cluster::start(version, 1, settings);
-    for topic in ["t", "other"] {
-        cluster.create_topic(topic, 1, &[]);
-        cluster.writer().write(topic, 0, 3);
-    }
-    let exporter = Exporter::start(&cluster, &[]);
-    (cluster, exporter)
+    // 1,500 records of about 112 bytes in 9 hours, and 1,000 in 9.5.
+    let held = operator.execute(&hold);
+    let advice = [
+        "2 groups held.",
+        "For a stop of 2d from now",
+        "topic aging: raise retention.ms from 20h to 2d 7h, and retention.bytes from 293.0 KiB to 2.0 MiB",
+        "The oldest unread record is up to 6h",
+        "KiB a day.",
+        "retention.ms=198000000,retention.bytes=2097152\n",
+        "topic aging-slowly: the retention is enough",
+    ];
+    let more = held.assert(0, &advice).text.split_once("That takes about ").unwrap().1.split_once(" MiB");
+    let bytes_an_hour = 112.0 * (1500.0 / 9.0 + 1000.0 / 9.5);
+    let expected = (55.0 * bytes_an_hour - 300_000.0 - 20.0 * 112.0 * 1000.0 / 9.5) / f64::from(1 << 20);
+    assert!((more.unwrap().0.parse::<f64>().unwrap() - expected).abs() < 0.1, "{more:?} for {expected}");
+    paste_from(&held);
+    until(&hold, "topics aging, aging-slowly: the retention is enough");
+    operator
+        .run(&["check", "--group=aging-b", "--downtime=2d"])
+        .assert(0, &["YES       group aging-b: after 2d"]);
 }
 
 fn deadline(exporter: &Exporter, group: &str, rule: &str) -> f64 {
-    let scrape =
-        exporter.expect(&[&format!("_offset_expiry_info g={group} t=t rule={rule} basis=exact == 1")]);
-    scrape.value(&format!("_offset_expiry_timestamp_seconds g={group} t=t"))
-}
-
-fn deletion(tombstones: &Tombstones, group: &str) -> f64 {
-    eventually(group, || tombstones.time(group, "t").ok_or("no tombstone".into()))
-}
-
-fn remedies_outlive_their_twins(version: &'static str, cases: Vec<Case>) {
-    let (cluster, exporter) = &start(version, &[&format!("offsets.retention.minutes={RETENTION_MINUTES}")]);
-    let terminal = &Terminal::new(cluster);
-    let unsubscribed = cluster.at_least([2, 4]).then(|| {
-        let members =
-            ["resubscribes", "resubscribes-twin"].map(|group| cluster.join(group, "classic", &["other"]));
-        members.iter().for_each(|member| member.commit("t", &[(0, 1)]));
-        members
-    });
-    // First, so that they have aged by the time that the others are judged.
-    let aged = cluster.at_least([2, 4]).then(|| (OldCommits::stage(cluster), LongEmpty::stage(cluster)));
-    let name = |number: usize| format!("case-{number}");
-    // A twin is staged second, so a sweep that takes its offset has been over the other's deadline.
-    for (number, case) in cases.iter().enumerate() {
-        case.client.stage(cluster, &name(number));
-        case.client.stage(cluster, &format!("{}-twin", name(number)));
-    }
-    let (staged, tombstones) = (now(), &cluster.watch_tombstones());
-    if let Some([member, _twin]) = &unsubscribed {
-        deadline(exporter, "resubscribes", "unsubscribed");
-        member.subscribe(&["other", "t"]);
-    }
-
-    std::thread::scope(|scope| {
-        if let Some((old_commits, long_empty)) = aged {
-            scope.spawn(|| old_commits.survive_joining(cluster, exporter, terminal, tombstones));
-            scope.spawn(|| {
-                long_empty.survives_joining_and_committing(cluster, exporter, terminal, tombstones)
-            });
-        }
-        scope.spawn(|| {
-            assert_eq!(terminal.paste(&(runbook::code(SAVE) + "cat saved.csv"), "case-0", "t"), "t,0,1\n")
-        });
-        for (number, case) in cases.iter().enumerate() {
-            scope.spawn(move || {
-                let group = &name(number);
-                let due = deadline(exporter, group, case.rule);
-                wait_for_clock(staged + PAUSE);
-                case.steps.iter().for_each(|step| _ = terminal.paste(&runbook::code(step), group, "t"));
-                eprintln!("{version} {group}: treated {:.0} s before its deadline", due - now());
-                assert!(now() < due, "{group} was treated too late to tell");
-                let scrape = exporter.after_polls(2);
-                scrape.assert(&[&format!("_current_offset g={group} t=t == 1")]);
-
-                wait_for_clock(due + PAUSE);
-                deletion(tombstones, &format!("{group}-twin"));
-                let deleted =
-                    if case.helps { tombstones.time(group, "t") } else { Some(deletion(tombstones, group)) };
-                let survived = deleted.is_none_or(|at| at >= due + PAUSE);
-                assert_eq!(
-                    survived, case.helps,
-                    "{:?} after {:?}: due at {due}, deleted at {deleted:?}",
-                    case.client, case.steps
-                );
-            });
-        }
-    });
-    if unsubscribed.is_some() {
-        deletion(tombstones, "resubscribes-twin");
-        assert_eq!(tombstones.time("resubscribes", "t"), None);
-        // The rules rely on this to page nobody for an abandoned topic.
-        exporter.expect(&["_incident_open g=resubscribes-twin t=t kind=expired == 0"]);
-    }
-}
-
-fn one_retention_from_now() -> f64 {
-    now() + (RETENTION_MINUTES * 60) as f64
-}
-
-/// A group with commits on two topics that are older than the retention when it stops. A member that
-/// leaves a topic out takes away all that protects its offsets.
-struct OldCommits {
-    members: [Subscriber; 2],
-    ripe: f64,
-}
-
-impl OldCommits {
-    const TOPICS: [&str; 2] = ["old.a", "old.b"];
-
-    fn stage(cluster: &Cluster) -> Self {
-        for topic in Self::TOPICS {
-            cluster.create_topic(topic, 1, &[]);
-            cluster.writer().write(topic, 0, 1);
-        }
-        let members = ["old", "old-twin"].map(|group| {
-            let member = cluster.join(group, "classic", &Self::TOPICS);
-            Self::TOPICS.iter().for_each(|topic| member.commit(topic, &[(0, 1)]));
-            member
-        });
-        Self { members, ripe: one_retention_from_now() }
-    }
-
-    fn survive_joining(
-        self,
-        cluster: &Cluster,
-        exporter: &Exporter,
-        terminal: &Terminal,
-        tombstones: &Tombstones,
-    ) {
-        let [named, other] = Self::TOPICS;
-        wait_for_clock(self.ripe);
-        drop(self.members);
-        let expiry = format!("_offset_expiry_timestamp_seconds g=old t={other}");
-        let due =
-            exporter.expect(&["_members g=old == 0", &format!("{expiry} > {}", self.ripe)]).value(&expiry);
-
-        std::thread::scope(|scope| {
-            // With nothing to read, the runbook's member stays until a sweep has gone by.
-            scope.spawn(|| terminal.paste(&runbook::code(JOIN), "old", named));
-            exporter.expect(&["_info g=old state=Stable == 1"]);
-            let _narrow = RawMember::join(cluster, "old-twin", "consumer", &subscription(named), &[]);
-            wait_until("the twin's loss", || tombstones.time("old-twin", other).is_some());
-            exporter.after_polls(2);
-            cluster.writer().write(named, 0, 1);
-        });
-        exporter.expect(&["_members g=old == 0", &format!("{expiry} > {due}")]);
-        for topic in Self::TOPICS {
-            exporter.expect(&[&format!("_current_offset g=old t={topic} == 1")]);
-            assert_eq!(tombstones.time("old", topic), None, "{topic}");
-        }
-    }
-}
-
-/// A group that has been empty for longer than the retention, and lives on an explicit deadline. A
-/// commit alone takes that deadline away.
-struct LongEmpty {
-    ripe: f64,
-}
-
-impl LongEmpty {
-    fn stage(cluster: &Cluster) -> Self {
-        for group in ["long-empty", "long-empty-twin"] {
-            let member = RawMember::join(cluster, group, "consumer", &subscription("t"), &[]);
-            member.commit("t", 3_600_000);
-            member.leave();
-        }
-        Self { ripe: one_retention_from_now() }
-    }
-
-    fn survives_joining_and_committing(
-        self,
-        cluster: &Cluster,
-        exporter: &Exporter,
-        terminal: &Terminal,
-        tombstones: &Tombstones,
-    ) {
-        wait_for_clock(self.ripe);
-        deadline(exporter, "long-empty", "explicit");
-        [JOIN, COMMIT].iter().for_each(|step| _ = terminal.paste(&runbook::code(step), "long-empty", "t"));
-
-        assert_eq!(tombstones.time("long-empty-twin", "t"), None);
-        cluster.commit("long-empty-twin", "t", &[(0, 1)]);
-        deletion(tombstones, "long-empty-twin");
-        exporter.after_polls(2).assert(&["_current_offset g=long-empty t=t == 1"]);
-        assert_eq!(tombstones.time("long-empty", "t"), None);
-        assert!(deadline(exporter, "long-empty", "empty_since") > now());
-    }
+    let scrape = exporter.expect(&[&format!("_offset_expiry_info g={group} rule={rule} basis=exact == 1")]);
+    scrape.value(&format!("_offset_expiry_timestamp_seconds g={group}"))
 }
 
 #[test]
+fn a_dropped_topic_is_subscribed_to_again_or_given_up() {
+    let cluster = Cluster::shared_expiring(KRAFT);
+    for topic in ["dropped", "dropped-not"] {
+        cluster.create_topic(topic, 1, &[]);
+        cluster.writer().write(topic, 0, 3);
+    }
+    let exporter = Exporter::start_on(cluster, "dropped", &[]);
+    // The twin is staged later, so a sweep that takes its offset has been over the other's deadline.
+    let members = ["dropped-back", "dropped-twin", "dropped-for-good"].map(|group| {
+        let member = cluster.join(group, "classic", &["dropped-not"]);
+        member.commit("dropped", &[(0, 1)]);
+        member
+    });
+    let tombstones = cluster.watch_tombstones();
+    exporter.expect(&["_offset_expiry_info g=dropped-back t=dropped rule=unsubscribed == 1"]);
+    members[0].subscribe(&["dropped-not", "dropped"]);
+    Terminal::new(cluster).paste(&runbook::code(GIVE_UP_TOPIC), "dropped-for-good", "dropped");
+    assert_eq!(cluster.committed("dropped-for-good", "dropped", 0).0, -1);
+
+    wait_until("the twin's loss", || tombstones.time("dropped-twin", "dropped").is_some());
+    assert_eq!(tombstones.time("dropped-back", "dropped"), None);
+    // The rules rely on this to page nobody for an abandoned topic.
+    exporter.expect(&["_incident_open g=dropped-twin t=dropped kind=expired == 0"]);
+}
+
+#[test]
+#[ignore = "run by scripts/test-matrix"]
 fn raising_the_retention_moves_every_deadline_but_the_explicit() {
     // The broker takes the setting from a file that the test can change.
     let scratch = Scratch::new();
-    let file =
-        scratch.write("retention.properties", format!("offsets.retention.minutes={RETENTION_MINUTES}"));
-    let (cluster, exporter) = &start(
-        KRAFT,
-        &[
-            "config.providers=file",
-            "config.providers.file.class=org.apache.kafka.common.config.provider.FileConfigProvider",
-            &format!("offsets.retention.minutes=${{file:{file}:offsets.retention.minutes}}"),
-        ],
-    );
-    let moved = [("classic", Client::Classic), ("new", Client::Kip848), ("assign", Client::Assign)];
-    moved.iter().for_each(|(group, client)| client.stage(cluster, group));
-    Client::OwnRetention.stage(cluster, "own");
+    let file = scratch.write("retention.properties", "offsets.retention.minutes=2");
+    let settings = [
+        "config.providers=file",
+        "config.providers.file.class=org.apache.kafka.common.config.provider.FileConfigProvider",
+        &format!("offsets.retention.minutes=${{file:{file}:offsets.retention.minutes}}"),
+    ];
+    let cluster = &Cluster::start(KRAFT, 1, &settings);
+    cluster.create_topic("t", 1, &[]);
+    cluster.writer().write("t", 0, 3);
+    let exporter = &Exporter::start(cluster, &[]);
+    cluster.commit("assign", "t", &[(0, 1)]);
+    cluster.join("new", "consumer", &["t"]).commit("t", &[(0, 1)]);
+    for (group, retention) in [("classic", -1), ("own", 120_000)] {
+        let member = RawMember::join(cluster, group, "consumer", &subscription("t"), &[]);
+        member.commit("t", retention);
+        member.leave();
+    }
     let due = deadline(exporter, "own", "explicit");
     assert!(
         deadline(exporter, "classic", "empty_since") <= due
@@ -279,9 +170,9 @@ fn raising_the_retention_moves_every_deadline_but_the_explicit() {
     cluster.stop_broker(0);
     cluster.start_broker(0);
     let tombstones = cluster.watch_tombstones();
-    wait_for_clock(due + PAUSE);
-    deletion(&tombstones, "own");
-    for (group, _) in moved {
+    wait_for_clock(due);
+    wait_until("the explicit deadline", || tombstones.time("own", "t").is_some());
+    for group in ["classic", "new", "assign"] {
         assert_eq!(tombstones.time(group, "t"), None, "{group}");
         exporter.expect(&[&format!("_offset_expiry_timestamp_seconds g={group} > {}", due + 86_400.0)]);
     }

@@ -6,7 +6,7 @@ use std::process::Command;
 use super::shipped;
 use crate::support::*;
 
-/// The text under the heading that a link such as `docs/runbooks/expiry.md#commit-again` points to.
+/// The text under the heading that a link such as `docs/runbooks/expiry.md#hold-the-offsets` points to.
 pub fn section(link: &str) -> String {
     let (page, anchor) = link.split_once('#').unwrap();
     let is_wanted =
@@ -20,33 +20,34 @@ pub fn section(link: &str) -> String {
         .into()
 }
 
-/// The first block of code in a section.
+/// The last block of code in a section, which is its fix.
 pub fn code(link: &str) -> String {
-    section(link).split("```").nth(1).unwrap().split_once('\n').unwrap().1.into()
+    section(link).rsplit("```").nth(1).unwrap().split_once('\n').unwrap().1.into()
 }
 
 /// A shell with offsetwatch and Kafka's tools, set up as the runbooks' first page says.
 pub struct Terminal {
     scratch: Scratch,
     bootstrap: String,
+    zookeeper: String,
 }
 
 impl Terminal {
     pub fn new(cluster: &Cluster) -> Self {
         let scratch = Scratch::new();
-        // The oldest release whose tools have these class names. They also talk to older brokers.
-        let java = java(if cluster.is_kraft() { cluster.version } else { ZOOKEEPER_MODE });
+        let java = java(cluster.version);
         let flags: String = java.get_args().map(|flag| format!(" '{}'", flag.to_str().unwrap())).collect();
+        let configs = if cluster.is_kraft() { "org.apache.kafka.tools" } else { "kafka.admin" };
         for (script, class) in [
-            ("kafka-console-consumer.sh", "ConsoleConsumer"),
-            ("kafka-consumer-groups.sh", "group.ConsumerGroupCommand"),
+            ("kafka-configs.sh", &*format!("{configs}.ConfigCommand")),
+            ("kafka-consumer-groups.sh", "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"),
         ] {
-            let text =
-                format!("#!/bin/sh\nexec java{flags} org.apache.kafka.tools.consumer.{class} \"$@\"\n");
+            let text = format!("#!/bin/sh\nexec java{flags} {class} \"$@\"\n");
             std::fs::set_permissions(scratch.write(script, text), PermissionsExt::from_mode(0o755)).unwrap();
         }
         std::os::unix::fs::symlink(offsetwatch().get_program(), scratch.path("offsetwatch")).unwrap();
-        Self { scratch, bootstrap: cluster.bootstrap() }
+        let zookeeper = if cluster.is_kraft() { String::new() } else { cluster.zookeeper() };
+        Self { scratch, bootstrap: cluster.bootstrap(), zookeeper }
     }
 
     /// Where the daemon must keep its state for the commands to find it.
@@ -62,6 +63,7 @@ impl Terminal {
             .current_dir(directory.path(""))
             .env("PATH", format!("{}:{}", self.scratch.path("").display(), std::env::var("PATH").unwrap()))
             .envs([("BOOTSTRAP", self.bootstrap.as_str()), ("GROUP", group), ("TOPIC", topic)])
+            .env("ZOOKEEPER", &self.zookeeper)
             .envs([
                 ("OFFSETWATCH_KAFKA__SERVER", &self.bootstrap),
                 ("OFFSETWATCH_STATE__DIR", &self.state_dir()),
