@@ -39,7 +39,7 @@ inhibit_rules:
   - source_matchers: [alertname = KafkaRisk, severity = critical]
     target_matchers: [alertname = KafkaRisk, severity = warning]
     equal: [kafka_cluster, kind, consumergroup, storage, topic, check, source]
-  # The remedy for an expiry covers all of the group's topics.
+  # A hold, the remedy for an expiry, covers all of the group's topics.
   - source_matchers: [alertname = KafkaOffsetsExpiryImminent]
     target_matchers: ['alertname =~ "KafkaOffsetsExpiring|KafkaOffsetsDeadlineUncertain"']
     equal: [kafka_cluster, consumergroup, storage]

@@ -25,7 +25,7 @@ annotations: {{- toYaml . | nindent 2 }}
 
 {{/* The exporter's config file: `config`, and those of prometheusRule.thresholds that it does not set itself. */}}
 {{- define "offsetwatch.config" -}}
-{{- $known := list "expiry_ticket:ratio" "expiry_ticket:seconds" "expiry_page:ratio" "expiry_page:seconds" "retention_page:ratio" "retention_page:seconds" "rewind_page:offsets" "rewind_page:seconds" "commit_storm:rate" -}}
+{{- $known := list "expiry_ticket:ratio" "expiry_ticket:seconds" "expiry_page:ratio" "expiry_page:seconds" "protect_page:seconds" "retention_page:ratio" "retention_page:seconds" "rewind_page:offsets" "rewind_page:seconds" "commit_storm:rate" -}}
 {{- $config := deepCopy (.Values.config | default dict) -}}
 {{- $thresholds := $config.thresholds | default dict -}}
 {{- range $name, $value := .Values.prometheusRule.thresholds -}}
