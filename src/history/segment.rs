@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
 
 use super::error::{Fault, HistoryError};
 use super::format::{Kind, SCHEMA, Shape, VERSION};
@@ -172,9 +172,10 @@ impl Reader {
              FROM bases WHERE series = ?1 AND first <= ?2 AND (until IS NULL OR ?2 < until)
              ORDER BY first DESC LIMIT 1",
         )?;
-        let found: Option<(Vec<u8>, Vec<u8>, Option<Vec<u8>>)> =
-            query.query_row([series, sample], |row| row.try_into()).optional()?;
-        let Some((shape, base, delta)) = found else { return Ok(None) };
+        let blobs = |row: &Row<'_>| <(Vec<u8>, Vec<u8>, Option<Vec<u8>>)>::try_from(row);
+        let Some((shape, base, delta)) = query.query_row([series, sample], blobs).optional()? else {
+            return Ok(None);
+        };
         let shape: S = pack::unpack_value(&shape)?;
         let mut offsets = vec![0; shape.width()];
         [base].into_iter().chain(delta).try_for_each(|blob| pack::add_offsets(&blob, &mut offsets))?;
