@@ -16,6 +16,7 @@ import org.apache.kafka.common.utils.Utils;
 public class Stage {
     private static final int PARTITIONS = 3;
     private static final int READ = 100;
+    private static final long BROKERS_RETENTION = -1;
     private static final Duration BACKLOG_AGE = Duration.ofMinutes(Release.CAN_BACKDATE ? 8 : 0);
     private static final Map<String, Duration> RETENTIONS =
         Map.of("orders", Duration.ofHours(12), "clicks", BACKLOG_AGE.plusMinutes(2), "invoices", Duration.ofDays(7));
@@ -33,7 +34,11 @@ public class Stage {
 
         KafkaConsumer<String, String> checkout = join(server, "checkout", "orders");
         KafkaConsumer<String, String> analytics = join(server, "analytics", "clicks");
-        commitBriefly(server, "billing", "invoices", Duration.ofMinutes(4));
+        // The broker's clock cannot be backdated, so this commit asks for a short retention.
+        commit(server, "billing", "invoices", READ, Duration.ofMinutes(4).toMillis());
+        commit(server, "search", "orders", READ, BROKERS_RETENTION);
+        // Somebody resets it by mistake.
+        commit(server, "search", "orders", 0, BROKERS_RETENTION);
         write(producer, 50, BACKLOG_AGE);
         Release.poll(checkout, 1000);
         checkout.commitSync();
@@ -59,8 +64,8 @@ public class Stage {
         producer.flush();
     }
 
-    /** Commits with a retention of its own, as clients before 2.1 could. The broker's clock cannot be backdated. */
-    private static void commitBriefly(String server, String group, String topic, Duration retention) throws IOException {
+    /** Commits with a retention of its own, as clients before 2.1 could. */
+    private static void commit(String server, String group, String topic, long offset, long retentionMs) throws IOException {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         DataOutputStream request = new DataOutputStream(bytes);
         request.writeShort(8); // OffsetCommit
@@ -70,13 +75,13 @@ public class Stage {
         request.writeUTF(group);
         request.writeInt(-1); // no generation
         request.writeUTF(""); // no member
-        request.writeLong(retention.toMillis());
+        request.writeLong(retentionMs);
         request.writeInt(1); // topics
         request.writeUTF(topic);
         request.writeInt(PARTITIONS);
         for (int partition = 0; partition < PARTITIONS; partition++) {
             request.writeInt(partition);
-            request.writeLong(READ);
+            request.writeLong(offset);
             request.writeUTF(""); // no metadata
         }
         try (Socket broker = new Socket(Utils.getHost(server), Utils.getPort(server))) {
