@@ -146,6 +146,7 @@ fn every_view_gives_the_same_verdicts(version: &'static str, impossible: &[&str]
             };
             if !STAGED.iter().any(is_impossible) {
                 let (full, verdicts) = (&full, &verdicts);
+                let code = if group == "partial" && !cluster.at_least([0, 10]) { 0 } else { code };
                 scope.spawn(move || full.agrees_on(group, verdicts, code));
             }
         }

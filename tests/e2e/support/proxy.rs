@@ -36,6 +36,8 @@ pub enum CommitFault {
     NoReply,
     /// They wait here once this many have been sent in all, and are then dropped.
     StuckAfter(usize),
+    /// They wait here, and are then sent on.
+    Delayed,
 }
 
 #[derive(Default)]
@@ -154,6 +156,9 @@ fn alter_commit(request: &mut [u8], shared: &Mutex<Shared>) -> io::Result<()> {
         Some(CommitFault::StuckAfter(count)) if sent > count => {
             wait_until("the fault to end", || shared.lock().unwrap().commit_fault.is_none());
             return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Some(CommitFault::Delayed) => {
+            wait_until("the fault to end", || shared.lock().unwrap().commit_fault.is_none())
         }
         _ => {}
     }

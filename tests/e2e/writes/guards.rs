@@ -34,6 +34,7 @@ fn only_what_is_asked_for_and_safe_is_written() {
     nothing_but_execute_sends_a_request_that_writes(stage);
     bad_input_writes_nothing(stage);
     a_client_without_membership_is_noticed(stage);
+    a_commit_that_ours_replaces_is_put_back(stage);
     a_hold_that_is_not_kept_is_no_success(stage);
     a_write_whose_reply_is_lost_is_read_and_not_repeated(stage);
     a_run_that_is_cut_off_can_be_undone_or_finished(stage);
@@ -165,6 +166,26 @@ fn a_client_without_membership_is_noticed(Stage { cluster, proxy, operator }: &S
     assert_eq!(proxy.commits(), commits);
     drop(repeating);
     hold("--offsets-log.enabled").assert(0, &["1 group held."]);
+}
+
+fn a_commit_that_ours_replaces_is_put_back(Stage { cluster, proxy, operator }: &Stage) {
+    // A minute and a half is well within the last three quarters of the retention.
+    cluster.send_commit(2, &commit_request("raced", "t", &[(0, 10)]).with_retention_time_ms(90_000));
+    let policy = operator
+        .home
+        .write("policy.toml", "groups = [{match = 'raced', protect = true, stall_after = '1s'}]");
+    let commits = proxy.commits();
+    proxy.set_for_commits(Some(CommitFault::Delayed));
+    let exporter = Exporter::spawn(&mut operator.command(&["--config.file", &policy]));
+    wait_until("the hold", || proxy.commits() > commits);
+    cluster.commit("raced", "t", &[(0, 20)]);
+    proxy.set_for_commits(None);
+    exporter.expect(&["offsetwatch_protections_total outcome=yielded == 1", "_current_offset g=raced == 20"]);
+    assert_eq!((cluster.committed("raced", "t", 0).0, proxy.commits()), (20, commits + 2));
+    exporter.after_polls(2).assert(&[
+        "kafka_risk g=raced severity=critical == absent",
+        "kafka_risk g=raced kind=incident == absent",
+    ]);
 }
 
 fn a_hold_that_is_not_kept_is_no_success(Stage { cluster, proxy, operator }: &Stage) {
