@@ -7,7 +7,7 @@ use super::expiry::deadline::{Expirer, unless_outlived};
 use super::loss::divergence::{EpochCheck, Ruling};
 use super::range;
 use crate::assess::inputs::Inputs;
-use crate::domain::expiry::{Expiry, Rule};
+use crate::domain::expiry::{Basis, Expiry, Rule};
 use crate::domain::ledger::Entry;
 use crate::domain::moves::step_size;
 use crate::domain::names::TopicName;
@@ -192,7 +192,15 @@ impl Follower<'_> {
         rule: Option<Rule>,
         expiring_since: Timestamp,
     ) {
+        // Only the offsets topic shows a hold, or a client's own retention, so they stand while it is replayed.
+        let is_replaying = self.inputs.ledger.is_some() && self.expirer.tailed.is_none();
+        let was_its_own = known.expiry.rule == Rule::Explicit
+            && known.expiry.at.is_some()
+            && (rule != Some(Rule::Explicit) || known.expiry.is_hold(self.inputs.now));
         known.expiry = match rule {
+            Some(rule) if rule != Rule::None && is_replaying && was_its_own => {
+                Expiry { basis: Basis::UpperBound, ..known.expiry }
+            }
             Some(rule) => self.expirer.deadline(rule, topic, &known.commit, known.moved),
             None => known.expiry.last_known(),
         };

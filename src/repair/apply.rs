@@ -172,7 +172,7 @@ impl<S: Site, R: FnMut(&Step, Outcome)> Applier<'_, S, R> {
             let read = self.site.read(std::slice::from_ref(&recommit.group)).await.into_values().next();
             now = read.and_then(Result::ok).ok_or(Shortfall::Overwrote)?;
             let stands = |row: &&Row| {
-                now.commits.get(&row.at).is_some() && now.commits.get(&row.at) == row.before.as_ref()
+                now.commits.contains_key(&row.at) && now.commits.get(&row.at) == row.before.as_ref()
             };
             rows = verify::overwritten(&recommit, &now);
             if sent.iter().any(Result::is_err) {

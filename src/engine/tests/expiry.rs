@@ -5,6 +5,7 @@ use super::world::*;
 use crate::domain::expiry::{Basis, Expiry, Rule};
 use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::snapshot::{Generation, Protocol};
+use crate::domain::standing::HOLD;
 use crate::domain::units::{Offset, Span, Timestamp};
 use crate::domain::unknown::Unknown;
 use crate::testing::seeded;
@@ -39,6 +40,18 @@ fn an_unsubscribed_topic_expires_only_from_2_4() {
         world.commit(0, 0);
         assert_eq!(world.position().expiry().rule, rule);
     }
+}
+
+#[test]
+fn a_hold_stands_while_the_offsets_topic_is_replayed() {
+    let mut world = World::new(1).with_tail();
+    world.poll();
+    world.expires_at = Some(START + HOLD);
+    world.commit(0, 0);
+    world.poll();
+    world.wait(OFFSETS_RETENTION);
+    world.ledger.as_mut().unwrap().partitions[0].replayed = false;
+    assert_eq!(world.position().expiry(), expiry(START + HOLD, Rule::Explicit, Basis::UpperBound));
 }
 
 #[test]
