@@ -18,7 +18,7 @@ const GROUPS_AT_ONCE: usize = 50;
 /// The pauses before further attempts, which together outlast a coordinator's move.
 const RETRIES: [Span; 4] = [Span(250), Span(1000), Span(2000), Span(4000)];
 /// Putting a client's commit back can meet its next one.
-const PUT_BACKS: usize = 4;
+pub const PUT_BACKS: usize = 4;
 
 pub type Outcome = Result<(), Shortfall>;
 

@@ -19,7 +19,7 @@ use crate::domain::standing::{CommitValue, HOLD, Standing, Standings, Stored};
 use crate::domain::units::{Epoch, Offset, PartitionId, Span, Timestamp};
 use crate::domain::writes::{Action, OwnWrite};
 use crate::kafka::offsets_log::apply::{Folder, Origin};
-use crate::repair::apply::{Outcome, apply};
+use crate::repair::apply::{Outcome, PUT_BACKS, apply};
 use crate::repair::guard::Refusal;
 use crate::repair::plan::{Step, Terms};
 use crate::repair::site::{Site, Unsaved};
@@ -92,7 +92,7 @@ impl<'a> Desk<'a> {
                 && self.world.kafka.coordinator.offset(group, *place) == Some(*ours)
         });
         Some(moved.map_or(Ruling::Right, |((_, place), (theirs, ours))| {
-            Ruling::unless(&[(self.has_crashed(), Excuse::CutOff)], || {
+            Ruling::unless(&[(self.has_crashed() || self.told.len() > PUT_BACKS, Excuse::CutOff)], || {
                 format!("{} went from {theirs:?} to {ours}", named(*place))
             })
         }))

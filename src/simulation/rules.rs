@@ -51,6 +51,6 @@ rules! {
     CommitTrails = "commit trails": "A consumer that runs, or has crashed, may be ahead of its commit, which is all that can be seen of it",
     Sudden = "sudden": "Nothing foretells a purge, a burst that fills `retention.bytes`, or the stop of a group whose commits are already old. Safe downtime tells of the last",
     Bound = "bound": "A deadline or a headroom that is only a bound, is the last one known, or rests on wrong timestamps, can page too soon",
-    CutOff = "cut off": "A writer that dies just after it has replaced the commit of an `assign()` client cannot put that back. The client's next commit does, or else it is a rewind",
+    CutOff = "cut off": "A writer that dies just after it has replaced the commit of an `assign()` client cannot put that back, nor can one that meets its next commit four times in a row. The client's next commit does, or else it is a rewind",
     SameName = "same name": "Before Kafka 2.8, a recreated topic can look like one that was cut, or that lived on",
 }

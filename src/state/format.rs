@@ -143,6 +143,9 @@ pub struct Group {
     /// Format 2: the first and the last sign of life of its latest run, and its usual rest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rhythm: Option<(Time, Time, Option<i64>)>,
+    /// Format 3: where its partition of the offsets topic ended when it was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_through: Option<Offset>,
     /// Format 2: no consumer of it ran.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub at_rest: bool,

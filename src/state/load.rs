@@ -160,6 +160,7 @@ fn group(saved: saved::Group, store: &Store) -> (GroupKey, GroupRow) {
         active: saved.active.map(observed),
         running_since: saved.running_since.map(Timestamp),
         rhythm: saved.rhythm.map(rhythm).unwrap_or_default(),
+        read_through: saved.read_through.map(Offset),
         is_at_rest: saved.at_rest,
         positions: saved.topics.into_iter().map(position).collect(),
         ..GroupRow::default()

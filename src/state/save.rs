@@ -174,6 +174,7 @@ fn group(key: &GroupKey, group: &GroupRow, store: &Store) -> saved::Group {
         active: group.active.map(observed),
         running_since: time(group.running_since),
         rhythm: run.map(|(began, last)| (began.0, last.0, usual_rest.map(|span| span.0))),
+        read_through: group.read_through.map(|end| end.0),
         at_rest: group.is_at_rest,
         topics: group.positions.iter().map(position).collect(),
     }
