@@ -62,6 +62,8 @@ pub(super) fn before_writing(step: &Step, now: &Standing) -> Result<Need, Refusa
     };
     let is_untouched = |at| match (step.seen.commits.get(at), now.commits.get(at)) {
         (Some(seen), Some(stored)) => is_same_commit(seen, stored),
+        // The sweep has come first. That must not cost the others, and the hold brings it back.
+        (Some(_), None) => recommit.lifetime == Lifetime::Held && !recommit.rows.iter().any(Row::moves),
         _ => false,
     };
     // It may have been converted to a protocol with another rule, or deleted and made again.
@@ -118,11 +120,6 @@ pub(super) fn after_writing(recommit: &Recommit, now: &Standing) -> Result<(), S
             let is_old = found.is_none() || found.map(offset) == row.before.as_ref().map(offset);
             return Some(if is_old && now.members == 0 { Shortfall::Dropped } else { Shortfall::Superseded });
         };
-        // The offset was to stay, so it has been elsewhere in between.
-        let stamps = row.before.as_ref().and_then(|before| before.stamp).zip(stored.stamp);
-        if !row.moves() && stamps.is_some_and(|(before, after)| before.since != after.since) {
-            return Some(Shortfall::Overwrote);
-        }
         match (recommit.lifetime, stored.is_held()) {
             (Lifetime::Held, Some(false)) if now.members > 0 => Some(Shortfall::Superseded),
             (Lifetime::Held, Some(false)) => Some(Shortfall::HoldIgnored),
@@ -132,9 +129,5 @@ pub(super) fn after_writing(recommit: &Recommit, now: &Standing) -> Result<(), S
             _ => None,
         }
     };
-    let worst = recommit.rows.iter().filter_map(shortfall).min_by_key(|found| match found {
-        Shortfall::Overwrote => 0,
-        other => 1 + u8::from(other.is_doubt()),
-    });
-    worst.map_or(Ok(()), Err)
+    recommit.rows.iter().filter_map(shortfall).min_by_key(Shortfall::is_doubt).map_or(Ok(()), Err)
 }

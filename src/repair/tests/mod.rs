@@ -239,14 +239,13 @@ fn a_restore_never_brings_an_expiry_nearer() {
 #[test]
 fn nothing_is_written_without_a_journal_or_over_a_change() {
     let step = holding(&plain()).unwrap().unwrap();
-    let meddlers: [(Meddler, Shortfall); 5] = [
+    let meddlers: [(Meddler, Shortfall); 4] = [
         (
             |_, call| (call == "journal").then_some(WriteError::Raced),
             Unsaved(WriteError::Raced.to_string()).into(),
         ),
         (|model, _| model.consumer_commits(60), Refusal::Changed.into()),
         (|model, _| model.consumer_commits(50), Refusal::Changed.into()),
-        (|model, _| model.standing.commits.remove(&at()).and(None), Refusal::Changed.into()),
         (
             |model, _| {
                 model.standing.members = 1;
@@ -259,6 +258,13 @@ fn nothing_is_written_without_a_journal_or_over_a_change() {
         let (outcome, model) = applied(&step, meddler);
         assert_eq!((outcome, model.count("write")), (Err(expected), 0));
     }
+}
+
+#[test]
+fn a_hold_brings_back_what_the_sweep_took_after_the_plan() {
+    let sweep: Meddler = |model, call| (call == "journal").then(|| model.standing.commits.clear()).and(None);
+    let (outcome, model) = applied(&holding(&plain()).unwrap().unwrap(), sweep);
+    assert_eq!((outcome, model.standing.commits[&at()].value.offset), (Ok(()), Offset(50)));
 }
 
 #[test]
