@@ -76,8 +76,8 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
             BY_TIME
         })
     {
-        let left = held.deadline.map_or(Span::ZERO, |deadline| deadline - case.now());
-        return Some(with_raise(case, held, left));
+        // It has no command, since the limits may have changed unseen and must never be lowered.
+        return Some(held);
     }
     let Outlook { severity, left, bytes } = worst?;
     let deadline = left.map(|left| case.now() + left);
