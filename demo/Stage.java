@@ -37,14 +37,16 @@ public class Stage {
         // The broker's clock cannot be backdated, so this commit asks for a short retention.
         commit(server, "billing", "invoices", READ, Duration.ofMinutes(4).toMillis());
         commit(server, "search", "orders", READ, BROKERS_RETENTION);
-        // Somebody resets it by mistake.
-        commit(server, "search", "orders", 0, BROKERS_RETENTION);
         write(producer, 50, BACKLOG_AGE);
         Release.poll(checkout, 1000);
         checkout.commitSync();
         System.out.println("staged");
 
-        while (true) {
+        for (long round = 0; ; round++) {
+            // Somebody resets a group by mistake, once offsetwatch is there to see it.
+            if (round == 20) {
+                commit(server, "search", "orders", 0, BROKERS_RETENTION);
+            }
             write(producer, 1, Duration.ZERO);
             Release.poll(checkout, 100);
             checkout.commitSync();
