@@ -13,10 +13,15 @@ use crate::words::{quoted, relative};
 pub fn before_incident(facts: &Facts, selection: &Selection) -> Past {
     // The saved state can do without a cluster.
     let mut past = Past { cluster_id: cluster_id(facts), warnings: blind_spots(facts), ..Past::default() };
-    for group in groups(facts, selection) {
-        for position in group.topics.iter().filter(|position| selection.has_topic(&position.topic)) {
-            add_losses(facts, &group.key, position, &mut past);
-        }
+    let positions = || {
+        let all = groups(facts, selection).flat_map(|group| group.topics.iter().map(move |one| (group, one)));
+        all.filter(|(_, position)| selection.has_topic(&position.topic))
+    };
+    let is_open = |position: &PositionFacts| position.open_incidents().next().is_some();
+    // Beside an open incident, one that is over is not what anybody means.
+    let has_open = positions().any(|(_, position)| is_open(position));
+    for (group, position) in positions().filter(|(_, position)| is_open(position) || !has_open) {
+        add_losses(facts, &group.key, position, &mut past);
     }
     past
 }

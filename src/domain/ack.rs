@@ -44,6 +44,7 @@ spelled! {
     Ending {
         Over = "its time is up",
         Worse = "things got worse",
+        Resolved = "its verdict has ended",
         RanAgain = "the group ran again",
         Gone = "the group is gone",
     }

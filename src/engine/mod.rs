@@ -120,7 +120,7 @@ impl Engine {
         }
         let facts =
             Facts { sources: self.health.clone(), ..describe(snapshot, &self.store, &self.settings, now) };
-        verdict::judge(facts, &self.settings, &mut self.store.latches, &mut self.store.acks)
+        verdict::judge(facts, &self.settings, &mut self.store)
     }
 
     fn recognise(&mut self, cycle: &Cycle) -> Result<(), OtherCluster> {

@@ -216,8 +216,15 @@ fn compare_with_logs(past: &mut Past, topic_ids: &BTreeMap<TopicName, Option<u12
             commit.since_then = LogFate::Recreated;
         }
         let Ok(log) = cycle.partition(topic, *partition) else { continue };
-        if let Ok(end) = log.end {
-            commit.since_then = after(commit.since_then, Mishap::EndedAt(end.0), commit.offset);
+        // Nothing says where the log was cut, or that it is the same log. A restore refuses such an offset.
+        if let Some(end) =
+            log.end.ok().filter(|end| *end < commit.offset && commit.since_then == LogFate::Same)
+        {
+            past.warnings.push(format!(
+                "topic {}, partition {partition}: offset {} is past the end, {end}; the log was cut or created again",
+                quoted(topic),
+                commit.offset
+            ));
         }
         past.starts.extend(log.start.ok().map(|start| (commit.at.clone(), start)));
     }

@@ -23,14 +23,25 @@ pub const PUT_BACKS: usize = 4;
 pub type Outcome = Result<(), Shortfall>;
 
 /// Calls `report` once for each step, as soon as its outcome is known.
-pub async fn apply(site: &mut impl Site, run: &Run, steps: &[&Step], report: impl FnMut(&Step, Outcome)) {
+pub async fn apply(site: &mut impl Site, run: &Run, steps: &[&Step], mut report: impl FnMut(&Step, Outcome)) {
     let mut steps = steps.to_vec();
     steps.sort_by_key(|step| step.watch);
     // A group that is about to expire must not wait while another is watched.
     let (ready, watched) = steps.split_at(steps.partition_point(|step| step.watch <= Span::ZERO));
-    let mut applier = Applier { site, run, report };
     for batch in ready.chunks(GROUPS_AT_ONCE).chain(watched.chunks(GROUPS_AT_ONCE)) {
-        applier.batch(batch.to_vec()).await;
+        let mut unwritten = Vec::new();
+        let report = |step: &Step, outcome: Outcome| {
+            let Recommit { group, lifetime, .. } = &step.recommit;
+            if outcome.as_ref().is_err_and(Shortfall::is_unwritten) {
+                unwritten.push(Recommit { group: group.clone(), lifetime: *lifetime, rows: Vec::new() });
+            }
+            report(step, outcome);
+        };
+        let is_journaled = Applier { site, run, report }.batch(batch.to_vec()).await;
+        // A line without rows withdraws the group's, so that an undo leaves it alone. Without one, the undo warns.
+        if is_journaled && run.action == Action::Restore && !unwritten.is_empty() {
+            _ = site.journal(run, &Vec::from_iter(&unwritten)).await;
+        }
     }
 }
 
@@ -41,7 +52,8 @@ struct Applier<'a, S, R> {
 }
 
 impl<S: Site, R: FnMut(&Step, Outcome)> Applier<'_, S, R> {
-    async fn batch(&mut self, mut steps: Vec<&Step>) {
+    /// Says whether it has written to the journal.
+    async fn batch(&mut self, mut steps: Vec<&Step>) -> bool {
         let now = self.site.now();
         let left = |step: &&Step| (step.watch - (now - step.seen_at)).min(step.watch);
         if let Some(wait) = steps.iter().map(left).max().filter(|wait| *wait > Span::ZERO) {
@@ -52,10 +64,11 @@ impl<S: Site, R: FnMut(&Step, Outcome)> Applier<'_, S, R> {
             steps = self.still_needed(steps, &[]).await;
         }
         if steps.is_empty() {
-            return;
+            return false;
         }
         if let Err(unsaved) = self.site.journal(self.run, &recommits(&steps)).await {
-            return steps.into_iter().for_each(|step| (self.report)(step, Err(unsaved.clone().into())));
+            steps.into_iter().for_each(|step| (self.report)(step, Err(unsaved.clone().into())));
+            return false;
         }
         let now = self.site.now();
         self.site
@@ -63,7 +76,9 @@ impl<S: Site, R: FnMut(&Step, Outcome)> Applier<'_, S, R> {
             .await;
         steps = self.rejoin(steps).await;
 
-        let (mut failures, mut pauses) = (Vec::new(), RETRIES.into_iter());
+        // The daemon's next poll waits for this, and it tries again by itself.
+        let retries = if self.run.action == Action::Protect { 1 } else { RETRIES.len() };
+        let (mut failures, mut pauses) = (Vec::new(), RETRIES.into_iter().take(retries));
         while !steps.is_empty() {
             steps = self.still_needed(steps, &failures).await;
             failures = self.write(steps).await;
@@ -76,6 +91,7 @@ impl<S: Site, R: FnMut(&Step, Outcome)> Applier<'_, S, R> {
                 self.site.pause(pause).await;
             }
         }
+        true
     }
 
     async fn read<'s>(&mut self, steps: Vec<&'s Step>) -> Vec<(&'s Step, Known<Standing>)> {

@@ -28,6 +28,8 @@ pub struct Step {
     pub watch: Span,
     /// Whether it is to be joined and left first, which restarts its retention period.
     pub rejoins: bool,
+    /// Whether its other commits may move meanwhile.
+    pub minds_only_its_rows: bool,
 }
 
 impl Step {
@@ -42,7 +44,14 @@ impl Step {
         }
         guard::check_stopped(seen)?;
         let watch = guard::time_to_watch(seen, terms.quiet_for, terms.now);
-        Ok(Some(Self { recommit, seen: seen.clone(), seen_at: terms.now, watch, rejoins: false }))
+        Ok(Some(Self {
+            recommit,
+            seen: seen.clone(),
+            seen_at: terms.now,
+            watch,
+            rejoins: false,
+            minds_only_its_rows: false,
+        }))
     }
 
     pub fn topics(&self) -> Vec<&TopicName> {

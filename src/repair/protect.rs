@@ -20,6 +20,8 @@ use crate::verdict::report::Report;
 
 /// A commit is held once less than this share of its retention is left, which is before any ticket.
 const HOLD_AT_SHARE: f64 = 0.75;
+/// The next poll waits for the round.
+const GROUPS_PER_ROUND: usize = 200;
 const LONGEST_PAUSE: Span = Span::minutes(5);
 
 /// What one group needs.
@@ -52,7 +54,7 @@ pub fn needs(report: &Report, failures: &mut Failures) -> Needs {
         needs.contains_key(key) || protected().any(|group| group.key == *key && !is_read(group))
     });
     needs.retain(|key, _| failures.get(key).is_none_or(|failure| failure.retry_at <= facts.at));
-    needs
+    needs.into_iter().take(GROUPS_PER_ROUND).collect()
 }
 
 fn need(report: &Report, group: &GroupFacts) -> Need {
@@ -127,12 +129,13 @@ fn plan(group: &GroupKey, standing: &Standing, need: &Need, now: Timestamp) -> R
         });
     let mut rows: Vec<Row> = held.chain(put_back).collect();
     rows.sort_by(|one, other| one.at.cmp(&other.at));
+    let is_untailed = rows.iter().flat_map(|row| &row.before).any(|stored| stored.stamp.is_none());
     let recommit = Recommit { group: group.clone(), lifetime: Lifetime::Held, rows };
     // An `assign()` client may go on with its other partitions.
     match Step::guarded(recommit, standing, Terms { now, quiet_for: Span::ZERO })? {
         Some(_) if !standing.can_hold => Err(Refusal::CannotHold),
-        Some(_) if standing.commits.values().any(|stored| stored.stamp.is_none()) => Err(Refusal::Untailed),
-        step => Ok(step),
+        Some(_) if is_untailed => Err(Refusal::Untailed),
+        step => Ok(step.map(|step| Step { minds_only_its_rows: true, ..step })),
     }
 }
 

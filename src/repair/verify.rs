@@ -3,6 +3,7 @@
 use super::guard::{self, Refusal};
 use super::plan::Step;
 use super::site::Unsaved;
+use crate::domain::names::TopicPartition;
 use crate::domain::recommit::{Lifetime, Recommit, Row, WriteError};
 use crate::domain::standing::{CommitValue, Standing, Stored};
 use crate::domain::units::Offset;
@@ -38,6 +39,14 @@ pub enum Shortfall {
 }
 
 impl Shortfall {
+    /// Whether it is sure that the broker has taken none of it.
+    pub fn is_unwritten(&self) -> bool {
+        matches!(
+            self,
+            Self::Refused(_) | Self::Failed(WriteError::Fenced | WriteError::Raced | WriteError::Unsupported)
+        )
+    }
+
     /// Whether all may be well, and we only cannot tell.
     pub fn is_doubt(&self) -> bool {
         matches!(self, Self::NotReadBack(_) | Self::HoldUnseen)
@@ -68,7 +77,9 @@ pub(super) fn before_writing(step: &Step, now: &Standing) -> Result<Need, Refusa
     };
     // It may have been converted to a protocol with another rule, or deleted and made again.
     let is_same_group = now.protocol == step.seen.protocol || step.seen.commits.is_empty();
-    let mut partitions = step.seen.commits.keys().chain(now.commits.keys());
+    let is_minded =
+        |at: &&TopicPartition| !step.minds_only_its_rows || recommit.rows.iter().any(|row| row.at == **at);
+    let mut partitions = step.seen.commits.keys().chain(now.commits.keys()).filter(is_minded);
     match is_same_group && partitions.all(|at| is_untouched(at) || is_ours(at)) {
         true => Ok(Need::Write),
         false => Err(Refusal::Changed),

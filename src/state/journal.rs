@@ -214,6 +214,9 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<Recorded, JournalError> {
             parsed => parsed.map_err(damaged(number))?,
         };
         let group = GroupKey { name: line.group, storage: line.storage };
+        if line.commits.is_empty() {
+            commits.retain(|commit: &Replaced| commit.group != group);
+        }
         commits.extend(line.commits.into_iter().map(|commit| Replaced {
             group: group.clone(),
             at: TopicPartition { topic: commit.topic, partition: commit.partition },
@@ -242,6 +245,15 @@ mod tests {
 
     fn value(offset: i64) -> CommitValue {
         CommitValue { offset: Offset(offset), epoch: Some(Epoch(3)), metadata: "\u{1}é".into() }
+    }
+
+    #[test]
+    fn a_line_without_commits_withdraws_its_group() {
+        let read = |text: &str| decode(Path::new("run"), text.as_bytes()).unwrap().commits.len();
+        let line = |group: &str| {
+            format!("{}\n", serde_json::json!({ "group": group, "storage": "kafka", "commits": [] }))
+        };
+        assert_eq!([line("other"), line("g\n")].map(|last| read(&[FORMAT_1, &last].concat())), [2, 0]);
     }
 
     #[test]

@@ -31,6 +31,7 @@ pub struct Store {
     pub evidence: BTreeMap<GroupKey, GroupEvidence>,
     pub latches: Latches,
     pub acks: Acks,
+    pub idle_acks: IdleAcks,
     pub own_writes: OwnWrites,
     pub protection_failures: Failures,
     pub incident_totals: BTreeMap<IncidentKind, u64>,
@@ -41,6 +42,8 @@ pub struct Store {
 }
 
 pub type Acks = BTreeMap<Slot, Ack>;
+/// Those whose verdict has ended, and since when.
+pub type IdleAcks = BTreeMap<Slot, Timestamp>;
 
 /// The verdicts of the last cycle, by the name of their kind.
 pub type Latches = BTreeMap<Arc<str>, BTreeMap<Subject, Latch>>;

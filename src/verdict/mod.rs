@@ -19,13 +19,17 @@ use kinds::KINDS;
 use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
 use crate::assess::inputs::Settings;
 use crate::domain::subject::{Severity, Subject};
-use crate::store::{Acks, Latch, Latches};
+use crate::store::{Latch, Store};
 use crate::verdict::finding::Finding;
 use crate::verdict::kind::{Case, Judge, Kind};
 use crate::verdict::report::{Report, Verdict};
 
 /// Judges the facts by every kind. `latches` hold the last cycle's verdicts, and then this one's.
-pub fn judge(mut facts: Facts, settings: &Settings, latches: &mut Latches, acks: &mut Acks) -> Report {
+pub fn judge(
+    mut facts: Facts,
+    settings: &Settings,
+    Store { latches, acks, idle_acks, .. }: &mut Store,
+) -> Report {
     facts.dropped_groups = facts.groups.len().saturating_sub(settings.max_groups);
     let (mut verdicts, mut acknowledged) = (Vec::new(), BTreeSet::new());
     let mut ended_acks = ack::judge::retire_and_end(acks, &facts);
@@ -47,6 +51,7 @@ pub fn judge(mut facts: Facts, settings: &Settings, latches: &mut Latches, acks:
         }
         latches.extend((!after.is_empty()).then(|| (kind.name.into(), after)));
     }
+    ended_acks.extend(ack::judge::end_resolved(acks, idle_acks, &verdicts, &facts));
     verdicts.sort_by_key(|verdict| verdict.rank(facts.at));
     let mut report =
         Report { facts, verdicts, acks: acks.values().cloned().collect(), ended_acks, notes: Vec::new() };

@@ -79,6 +79,17 @@ fn a_rollback_that_is_acknowledged_while_new_does_not_page_until_the_end() {
 }
 
 #[test]
+fn it_ends_some_time_after_its_verdict() {
+    let mut world = about_to_expire();
+    world.ack(json!({ "for_seconds": 7 * DAY }));
+    world.poll();
+    world.commit(0, 10);
+    assert_eq!(world.endings(), []);
+    world.wait(Span::minutes(10));
+    assert_eq!(world.endings(), [Ending::Resolved]);
+}
+
+#[test]
 fn any_further_harm_ends_it() {
     let harms: [fn(&mut World); 4] = [
         |world| world.commit(0, 1999),

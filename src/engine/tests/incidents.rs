@@ -466,3 +466,22 @@ fn a_partition_that_recovered_is_struck_anew_and_one_that_joins_is_told() {
     world.commit(0, 800);
     assert_eq!(world.position().to_undo()[&PartitionId(0)].1.place(), Offset(900));
 }
+
+#[test]
+fn an_incident_that_is_over_is_not_undone_beside_an_open_one() {
+    let mut world = resting(100, 80);
+    let undone = |world: &mut World| {
+        let past = crate::assess::recall::before_incident(&world.poll(), &Default::default());
+        past.commits.iter().map(|commit| (commit.group.name.to_string(), commit.offset.0)).collect::<Vec<_>>()
+    };
+    for offset in [10, 90] {
+        world.commit(0, offset);
+        world.poll();
+    }
+    assert_eq!(undone(&mut world), [("g".into(), 80)]);
+    for offset in [60, 5] {
+        world.commit_as("other", Commit { partition: PartitionId(0), offset: Offset(offset), epoch: None });
+        world.poll();
+    }
+    assert_eq!(undone(&mut world), [("other".into(), 60)]);
+}

@@ -268,6 +268,15 @@ fn a_hold_brings_back_what_the_sweep_took_after_the_plan() {
 }
 
 #[test]
+fn a_restore_that_is_fenced_is_withdrawn_from_the_journal() {
+    let step = restoring(&plain(), Wish::offset(Offset(20), LogFate::Same)).unwrap().0.unwrap();
+    let meddler: Meddler = |_, call| (call == "write").then_some(WriteError::Fenced);
+    let mut model = Model { standing: step.seen.clone(), now: NOW, calls: Vec::new(), meddler };
+    block_on(apply(&mut model, &Run { id: "id".into(), action: Action::Restore }, &[&step], |_, _| {}));
+    assert_eq!((model.count("journal"), model.calls.last()), (2, Some(&"journal")));
+}
+
+#[test]
 fn another_writers_hold_counts_as_done() {
     let (outcome, model) = applied(&holding(&plain()).unwrap().unwrap(), |model, _| {
         commit(&mut model.standing, 50, model.now, Lifetime::Held);

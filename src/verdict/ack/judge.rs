@@ -1,16 +1,20 @@
 //! Which verdicts the acknowledgements cover in this cycle, and which of them end.
 
+use std::collections::BTreeSet;
+
 use crate::assess::facts::{Facts, GroupFacts};
 use crate::domain::ack::{Ack, Cover, Ending, Level, Slot};
 use crate::domain::incident::{Incident, IncidentKind};
 use crate::domain::subject::{Severity, Subject};
 use crate::domain::units::Span;
-use crate::store::Acks;
+use crate::store::{Acks, IdleAcks};
 use crate::verdict::kinds::expiry;
 use crate::verdict::report::{Acknowledged, Verdict};
 
 /// Our clock and that of the broker's sweep may differ by this much.
 const CLOCK_SLACK: Span = Span::seconds(5);
+/// A verdict that is away for less than this is the same one when it comes back.
+const RESOLVED_AFTER: Span = Span::minutes(10);
 
 /// Before the kinds judge. An acknowledged expiry that has now happened retires its position.
 pub fn retire_and_end(acks: &mut Acks, facts: &Facts) -> Vec<(Ack, Ending)> {
@@ -90,6 +94,27 @@ pub fn apply(acks: &mut Acks, verdict: &mut Verdict, interval: Span) -> Option<(
         verdict.acknowledged = Some(Acknowledged { ack: ack.clone(), severity });
     }
     ended.map(|ack| (ack, Ending::Worse))
+}
+
+/// After the kinds have judged. An acknowledgement of one outage must not cover the next.
+pub fn end_resolved(
+    acks: &mut Acks,
+    idle: &mut IdleAcks,
+    verdicts: &[Verdict],
+    facts: &Facts,
+) -> Vec<(Ack, Ending)> {
+    let standing: BTreeSet<Slot> = (verdicts.iter().filter(|verdict| verdict.acknowledged.is_some()))
+        .map(|verdict| Slot::Known(verdict.subject.clone(), verdict.kind.name.into()))
+        .collect();
+    let is_idle = |(slot, ack): &(&Slot, &Ack)| {
+        let group = ack.subject.group().and_then(|key| facts.group(key));
+        let is_seen = facts.cluster.is_some() && group.is_none_or(|group| group.unreadable.is_none());
+        matches!(slot, Slot::Known(..)) && is_seen && !standing.contains(slot)
+    };
+    let since = |(slot, _): (&Slot, &Ack)| (slot.clone(), idle.get(slot).copied().unwrap_or(facts.at));
+    *idle = acks.iter().filter(is_idle).map(since).collect();
+    let resolved = idle.iter().filter(|(_, since)| facts.at - **since >= RESOLVED_AFTER);
+    resolved.filter_map(|(slot, _)| Some((acks.remove(slot)?, Ending::Resolved))).collect()
 }
 
 fn is_worse(ack: &Ack, now: Level, interval: Span) -> bool {
