@@ -50,11 +50,9 @@ fn a_new_cluster_gets_its_offsets_topic_only_from_a_write(Stage { cluster, opera
 
 fn nothing_but_execute_sends_a_request_that_writes(Stage { cluster, proxy, operator }: &Stage) {
     use ApiKey::*;
-    RawMember::join(cluster, "idle", "consumer", &subscription("t"), &[]).leave();
-    cluster.send_commit(
-        2,
-        &commit_request("idle", "t", &[(0, 5)]).with_retention_time_ms(20 * 365 * 86_400_000),
-    );
+    let member = RawMember::join(cluster, "idle", "consumer", &subscription("t"), &[]);
+    member.commit_offsets("t", &[(0, 5)], 20 * 365 * 86_400_000);
+    member.leave();
     let earlier = proxy.apis().len();
     let exporter = Exporter::spawn(&mut operator.command(&["--poll.check-markers"]));
     exporter.expect(&["_lag g=idle == 95", "_offset_expiry_info g=idle basis=exact == 1"]);

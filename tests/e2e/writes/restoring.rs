@@ -62,7 +62,7 @@ fn a_backup_that_went_through_a_spreadsheet_is_restored_and_taken_back() {
 fn a_wrong_reset_is_undone_from_another_machine() {
     let (cluster, scratch) = (Cluster::shared_kraft(), Scratch::new());
     cluster.create_topic("oops", 2, &[]);
-    (0..2).for_each(|partition| cluster.writer().write("oops", partition, 2000));
+    (0..2).for_each(|partition| cluster.writer().write("oops", partition, 3000));
     for group in ["oops-back", "oops-ahead"] {
         cluster.join(group, "classic", &["oops"]).commit("oops", &[(0, 1200), (1, 1300)]);
     }
@@ -72,7 +72,7 @@ fn a_wrong_reset_is_undone_from_another_machine() {
         &[NOTES, &format!("--state.dir={}", scratch.path("state").display())],
     );
     let operator = Operator::of(&exporter, cluster, &[]);
-    exporter.expect(&["_lag_sum g=oops-back == 1500", "_lag_sum g=oops-ahead == 1500"]);
+    exporter.expect(&["_lag_sum g=oops-back == 3500", "_lag_sum g=oops-ahead == 3500"]);
     wait_until("a sample", || operator.run(&["offsets", "--group=oops-ahead", "--at=now"]).code == 0);
     operator
         .execute(&["restore", "--group=oops-back", "--before-incident"])
@@ -80,7 +80,7 @@ fn a_wrong_reset_is_undone_from_another_machine() {
     let then = format!("--at={}", humantime::format_rfc3339_millis(std::time::SystemTime::now()));
 
     cluster.commit("oops-back", "oops", &[(0, 0), (1, 0)]);
-    cluster.commit("oops-ahead", "oops", &[(0, 2000), (1, 2000)]);
+    cluster.commit("oops-ahead", "oops", &[(0, 3000), (1, 3000)]);
     exporter.expect(&[
         "_incident_open g=oops-back kind=rewound == 1",
         "_incident_open g=oops-ahead kind=skipped == 1",
@@ -102,8 +102,8 @@ fn a_wrong_reset_is_undone_from_another_machine() {
         &["before the incident of", "skips 2,500 records", "0 -> 1200", "0 -> 1300", "1 group restored."],
     );
     let ahead = operator.execute(&["restore", "--group=oops-ahead", &then]);
-    ahead.assert(0, &[" UTC, from samples at most", "replays 1,500 records", "1 group restored."]);
-    exporter.expect(&["_lag_sum g=oops-back == 1500", "_lag_sum g=oops-ahead == 1500"]);
+    ahead.assert(0, &[" UTC, from samples at most", "replays 3,500 records", "1 group restored."]);
+    exporter.expect(&["_lag_sum g=oops-back == 3500", "_lag_sum g=oops-ahead == 3500"]);
     exporter.after_polls(2).assert(&[
         "_incident_open g=oops-back kind=rewound == 0",
         "_incident_open g=oops-back kind=skipped == absent",
