@@ -8,7 +8,7 @@ use crate::domain::names::{GroupKey, TopicPartition};
 use crate::domain::past::LogFate;
 use crate::domain::recommit::{Lifetime, Recommit, Row};
 use crate::domain::snapshot::Topics;
-use crate::domain::standing::{CommitValue, Standing, Stored};
+use crate::domain::standing::{CommitValue, Standing};
 use crate::domain::units::{Epoch, Offset};
 
 /// Where one commit should be, as it was recorded once.
@@ -77,8 +77,8 @@ pub fn restore(
         effects.push(effect);
     }
     // An ordinary commit would end a hold, and in some groups it expires as soon as the old one would have.
-    let was_held = standing.commits.values().any(|stored| Stored::is_held(stored) == Some(true));
-    let holds = standing.can_hold && (was_held || standing.expires_from_leaving());
+    let may_be_held = standing.commits.values().any(|stored| stored.is_held() != Some(false));
+    let holds = standing.can_hold && (may_be_held || standing.expires_from_leaving());
     let lifetime = if holds { Lifetime::Held } else { Lifetime::Ordinary };
     Ok((Step::guarded(Recommit { group: group.clone(), lifetime, rows }, standing, terms)?, effects))
 }

@@ -186,7 +186,9 @@ fn the_log_is_cut(version: &'static str, commits: Commits) {
         &["_incident_open g=old kind=rewound == 1", "_incident_offsets g=old kind=rewound == 1980"],
     );
     let operator = Operator::of(&watching, cluster, &Vec::from_iter(zookeeper.first().map(String::as_str)));
-    let restore = operator.execute(&["restore", "--before-incident", "--all-groups"]);
+    // On Kafka 0.8, only the offsets in ZooKeeper can be restored.
+    let groups = if cluster.at_least([0, 9]) { "--all-groups" } else { "--group=old" };
+    let restore = operator.execute(&["restore", "--before-incident", groups]);
     // A commit that went back with the log is at the cut already.
     let has_moved = znodes.is_some() || commits == Commits::Keep;
     let cut = "-> 1000, in place of 2000: the log has been cut at 1000";

@@ -57,8 +57,9 @@ pub fn run(config: &Config, only: Option<&str>, writes: bool) -> Result<ExitCode
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// With `writes`, it also asks for what writing takes.
+/// With `writes` or a `protect` policy, it also asks for what writing takes.
 async fn examine_cluster(cluster: &ClusterSettings, writes: bool) -> Findings {
+    let writes = writes || cluster.policies.iter().any(|rule| rule.protect == Some(true));
     let mut findings = Findings::new(cluster.name.as_deref());
     let (kafka, topics) = (&cluster.kafka, &cluster.filters.topics);
     let mut first = None;

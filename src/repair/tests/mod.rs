@@ -234,6 +234,10 @@ fn a_restore_never_brings_an_expiry_nearer() {
             restoring(&stopped(protocol, before), Wish::offset(Offset(20), LogFate::Same)).unwrap();
         assert_eq!(step.unwrap().recommit.lifetime, after);
     }
+    let mut untailed = plain();
+    untailed.commits.get_mut(&at()).unwrap().stamp = None;
+    let (step, _) = restoring(&untailed, Wish::offset(Offset(20), LogFate::Same)).unwrap();
+    assert_eq!(step.unwrap().recommit.lifetime, Lifetime::Held);
 }
 
 #[test]
