@@ -51,11 +51,11 @@ fn a_new_cluster_gets_its_offsets_topic_only_from_a_write(Stage { cluster, opera
 fn nothing_but_execute_sends_a_request_that_writes(Stage { cluster, proxy, operator }: &Stage) {
     use ApiKey::*;
     let member = RawMember::join(cluster, "idle", "consumer", &subscription("t"), &[]);
-    member.commit_offsets("t", &[(0, 5)], 20 * 365 * 86_400_000);
+    member.commit_offsets("t", &[(0, 5), (1, 5)], 20 * 365 * 86_400_000);
     member.leave();
     let earlier = proxy.apis().len();
     let exporter = Exporter::spawn(&mut operator.command(&["--poll.check-markers"]));
-    exporter.expect(&["_lag g=idle == 95", "_offset_expiry_info g=idle basis=exact == 1"]);
+    exporter.expect(&["_lag_sum g=idle == 190", "_offset_expiry_info g=idle basis=exact == 1"]);
     operator.run(&["check"]).assert(0, &["2 groups checked"]);
     operator.run(&["offsets", "--all-groups"]).assert(0, &["idle,t,0,5"]);
     operator.run(&["hold", "--all-groups"]).assert(0, &["hold 1 group", "add --execute"]);

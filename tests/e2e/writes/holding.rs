@@ -33,6 +33,8 @@ fn held_groups_outlive_their_twins(version: &'static str) {
         Exporter::start(cluster, &["--config.file", &policy, &state])
     });
     cluster.create_topic("t", 1, &[]);
+    // librdkafka finds no leader on a 0.9 broker that has a single partition with a short name.
+    cluster.create_topic("another-topic-with-a-long-name", 1, &[]);
     cluster.writer().write("t", 0, 10);
     let kinds: &[&str] = if cluster.is_kraft() {
         &["streams", "consumer", "classic", "assign"]
