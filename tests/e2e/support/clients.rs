@@ -121,6 +121,8 @@ impl Cluster {
             config.set("api.version.request", "false").set("broker.version.fallback", self.version);
             // Such a broker tells of all topics at once, and may not know a new one's leader yet.
             config.set("topic.metadata.refresh.interval.ms", "2000");
+            // It allows no longer session.
+            config.set("session.timeout.ms", "30000");
         }
         config.extend(
             settings

@@ -32,9 +32,8 @@ fn held_groups_outlive_their_twins(version: &'static str) {
         let state = format!("--state.dir={}", operator.home.path(name).display());
         Exporter::start(cluster, &["--config.file", &policy, &state])
     });
-    cluster.create_topic("t", 1, &[]);
-    // librdkafka finds no leader on a 0.9 broker that has a single partition with a short name.
-    cluster.create_topic("another-topic-with-a-long-name", 1, &[]);
+    // librdkafka never finds the leader of a topic with one partition on a lone 0.9 broker.
+    cluster.create_topic("t", if cluster.at_least([0, 10]) { 1 } else { 2 }, &[]);
     cluster.writer().write("t", 0, 10);
     let kinds: &[&str] = if cluster.is_kraft() {
         &["streams", "consumer", "classic", "assign"]
