@@ -32,6 +32,8 @@ pub enum LineError {
     Layout(usize),
     #[error("it has {0} columns, and the table has {1}")]
     Width(usize, usize),
+    #[error("a quote is not closed, or a cell has a line break in it")]
+    OpenQuote,
     #[error("the {0} is missing")]
     Missing(&'static str),
     #[error("the {0} {1:?} is not a whole number from 0 up; write it in plain digits")]
@@ -143,7 +145,8 @@ impl Columns {
             find(&["partition", "partitionid"])?,
             find(&["newoffset"]).or_else(|| find(&["offset", "currentoffset", "committedoffset"]))?,
         ];
-        let group = find(&["group", "groupid", "groupname", "consumergroup", "consumergroupid"]);
+        // To overlook this column would give every group's rows to the one that is chosen.
+        let group = cells.iter().map(plain).position(|name| name.contains("group") || name == "consumer");
         Some(Self { group, rest, width: cells.len() })
     }
 
@@ -162,6 +165,10 @@ impl Columns {
 }
 
 fn table(text: &str) -> Result<Vec<Cells>, FileError> {
+    // The second half of a cell with a line break would pass for another group's name.
+    if let Some(index) = text.lines().position(|line| line.matches('"').count() % 2 == 1) {
+        return Err(FileError::Line(index + 1, LineError::OpenQuote));
+    }
     // Of the separators, the one that gives the most rows that have two numbers in them.
     let is_data =
         |cells: &[String]| cells.iter().filter(|cell| whole_number(cell.trim()).is_some()).count() >= 2;
@@ -204,7 +211,7 @@ fn table(text: &str) -> Result<Vec<Cells>, FileError> {
 
 /// The rows that are not empty, with their line numbers and without empty cells at their ends.
 fn records(text: &str, separator: u8) -> impl Iterator<Item = (usize, Vec<String>)> {
-    // Like Kafka's tool, it splits lines first. So a stray quote spoils one row, and not all that follow.
+    // Like Kafka's tool, it splits lines first.
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(separator).has_headers(false).buffer_capacity(256);
     (1..).zip(text.lines()).filter_map(move |(number, line)| {

@@ -21,7 +21,7 @@ fn a_file_as_a_spreadsheet_saves_it_is_the_same_file() {
     for saved in [
         clean,
         "\u{feff}sep=;\r\nGroup;Topic;Partition;Offset\r\na b;t;0;1.234\r\n;;;\r\n\r\n7;t.2;1;0,00",
-        "Offsets of 24 December 2026\nby,Ann\n\nOFFSET\tNote\tConsumer group\tTopic\tPartition\n1234\tx\ta b\tt\t0\n0\t\t7\tt.2\t1",
+        "Offsets of 24 December 2026\nby,Ann\n\nOFFSET\tNote\tName of the consumer group\tTopic\tPartition\n1234\tx\ta b\tt\t0\n0\t\t7\tt.2\t1",
         "Backup\n,\"a b\",\"t\",\"0\",\"1,234\",,\r,7, t.2 , 1.0 , 0 \r# checked\r,7,t.2,1,0",
         "set \"/k/consumers/a b/offsets/t/0\" 1234\n\nset /consumers/7/offsets/t.2/1 0",
     ] {
@@ -40,6 +40,7 @@ fn a_file_that_could_mean_two_things_is_refused_by_line() {
         ("", "it has no rows of offsets"),
         ("topic,partition,offset", "it has no rows of offsets"),
         ("PK\x03\x04\0\0", "it is not UTF-8 text"),
+        ("\"a\nb\",t,0,5", "line 1: a quote is not closed"),
         ("t,0,5\nt,0,6", "line 2: it gives another offset than line 1"),
         ("t,0,5\nt,1,1,234", "line 2: it has 4 columns, and the table has 3"),
         ("g,t,0,5\ng,t,1", "line 2: the offset is missing"),
