@@ -23,7 +23,9 @@ on_versions! {
 }
 
 fn held_groups_outlive_their_twins(version: &'static str) {
-    let cluster = &Cluster::start(version, 1, &["offsets.retention.minutes=1"]);
+    // On 0.9, ApiVersions makes a network thread drop whatever else it has in hand at that moment.
+    let threads = if version.starts_with("0.9") { "num.network.threads=64" } else { "" };
+    let cluster = &Cluster::start(version, 1, &["offsets.retention.minutes=1", threads]);
     let exporter = Exporter::start(cluster, &[NOTES]);
     let operator = Operator::of(&exporter, cluster, &[]);
     // Two replicas, which know nothing of each other.
