@@ -32,7 +32,8 @@ fn held_groups_outlive_their_twins(version: &'static str) {
     let policy = operator.home.write("policy.toml", "[[groups]]\nmatch = 'protected|sleepy'\nprotect = true");
     let replicas = ["one", "two"].map(|name| {
         let state = format!("--state.dir={}", operator.home.path(name).display());
-        Exporter::start(cluster, &["--config.file", &policy, &state])
+        // Before 0.11 a broker does not tell its retention.
+        Exporter::start(cluster, &["--config.file", &policy, &state, "--kafka.offsets-retention=1m"])
     });
     // librdkafka never finds the leader of a topic with one partition on a lone 0.9 broker.
     cluster.create_topic("t", if cluster.at_least([0, 10]) { 1 } else { 2 }, &[]);
