@@ -169,11 +169,16 @@ fn table(text: &str) -> Result<Vec<Cells>, FileError> {
     if let Some(index) = text.lines().position(|line| line.matches('"').count() % 2 == 1) {
         return Err(FileError::Line(index + 1, LineError::OpenQuote));
     }
-    // Of the separators, the one that gives the most rows that have two numbers in them.
+    // Of the separators, the one that gives the most rows with two numbers, or else with three cells.
     let is_data =
         |cells: &[String]| cells.iter().filter(|cell| whole_number(cell.trim()).is_some()).count() >= 2;
-    let fits =
-        |separator: &u8| records(text, *separator).take(100).filter(|(_, cells)| is_data(cells)).count();
+    let fits = |separator: &u8| {
+        let rows: Vec<_> = records(text, *separator).take(100).map(|(_, cells)| cells).collect();
+        (
+            rows.iter().filter(|cells| is_data(cells)).count(),
+            rows.iter().filter(|cells| cells.len() >= 3).count(),
+        )
+    };
     let separator = [b'|', b'\t', b';', b','].into_iter().max_by_key(fits).unwrap_or(b',');
     let (mut columns, mut rows) = (None, Vec::new());
     let mut records: Vec<_> = records(text, separator).collect();
