@@ -164,6 +164,7 @@ impl Describer<'_> {
         let awaited = evidence.iter().flat_map(|evidence| evidence.uncommitted()).filter(|_| is_at_rest);
         let awaited = self.offsets_in(topic, awaited.map(|(id, _)| *id));
         let mut facts = PositionFacts {
+            soonest: Default::default(),
             topic: topic.clone(),
             partitions: Vec::new(),
             uncommitted: None,

@@ -1,7 +1,7 @@
 //! What one assessment found. Verdicts rest on it, and the metrics export it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::domain::configs::Configs;
 use crate::domain::expiry::{Basis, Expiry, Rule};
@@ -107,6 +107,8 @@ pub struct PositionFacts {
     pub topic: TopicName,
     /// The partitions that have a commit, in order.
     pub partitions: Vec<PartitionFacts>,
+    /// What `expiry` gives, which several kinds and series ask for.
+    pub(super) soonest: OnceLock<Expiry>,
     pub uncommitted: Option<usize>,
     /// The offsets in the partitions that have no commit.
     pub uncommitted_offsets: i64,
@@ -190,6 +192,10 @@ impl PositionFacts {
 
     /// The soonest deadline. It is only as sure as the least sure of the partitions.
     pub fn expiry(&self) -> Expiry {
+        *self.soonest.get_or_init(|| self.find_soonest())
+    }
+
+    fn find_soonest(&self) -> Expiry {
         let all = || self.partitions.iter().map(|partition| partition.expiry);
         let Some(soonest) = all().min_by_key(|one| (one.at.is_none(), one.at, one.rule == Rule::None)) else {
             return Expiry::NEVER;
