@@ -110,9 +110,11 @@ fn with_raise(case: &Case<'_>, finding: Finding, left: Span) -> Finding {
     let topic = &case.position.topic;
     let oldest = case.facts.cluster.as_ref().and_then(|cycle| cycle.oldest_generation());
     let retention = case.facts.configs.topic(topic).and_then(|config| config.retention_time).ok().flatten();
-    match retention.and_then(|retention| raise::command(case.tools, oldest, topic, doubled(retention, left))) {
+    match retention.and_then(|retention| raise::command(case.tools, oldest, topic, doubled(retention, left)))
+    {
         Some(command) => {
-            let action = format!("{} This at least doubles it, and in time the topic's disk:", finding.action);
+            let action =
+                format!("{} This at least doubles it, and in time the topic's disk:", finding.action);
             Finding { action, ..finding.with_command(command) }
         }
         None => finding,
