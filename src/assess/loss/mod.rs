@@ -213,7 +213,8 @@ impl Walk<'_> {
             return;
         }
         let rewind = rewound::explained(scene, rewound::found(id, from, to), scene.assessed_at());
-        let may_be_a_retry = rewind.loss.cut.is_none() && rewound::may_be_a_retry(scene, id, step);
+        let may_be_a_retry = !rewound::is_cut_seen(scene, id, from, scene.assessed_at())
+            && rewound::may_be_a_retry(scene, id, step);
         if may_be_a_retry || (step.author != Author::Outsider && rewound::awaits_the_log(scene, id)) {
             // The poll that saw it first has held it back already.
             let is_first = self.repeats.is_none();

@@ -37,6 +37,13 @@ pub fn explained(scene: &Scene<'_>, rewind: Found, since: Option<Timestamp>) -> 
     Found { loss: Loss { cut, ..rewind.loss }, ..rewind }
 }
 
+/// Whether the polls themselves show a cut below `from`. That an epoch ends where a commit went back to
+/// does not: a consumer commits just there after a clean election too, and may retry that commit.
+pub fn is_cut_seen(scene: &Scene<'_>, id: PartitionId, from: Offset, since: Option<Timestamp>) -> bool {
+    scene.log(id).and_then(|log| log.cut_since(since)).is_some_and(|cut| cut.offset < from)
+        || scene.partition(id).is_some_and(|partition| partition.end.is_ok_and(|end| end < from))
+}
+
 /// The cut behind a rewind, as a loss of its own.
 pub fn cut_behind(rewind: Found) -> Option<Found> {
     let cut = rewind.loss.cut.filter(|cut| cut.is_proven())?;
@@ -101,7 +108,9 @@ pub fn lasting(scene: &Scene<'_>, position: &mut Position) -> Vec<Found> {
         let found = explained(scene, rewind, Some(seen - Span(1)));
         let is_behind =
             position.commit(loss.partition).is_some_and(|known| known.commit.offset < loss.commit);
-        if found.loss.cut.is_some_and(Cut::is_proven) {
+        if found.loss.cut.is_some_and(Cut::is_proven)
+            && is_cut_seen(scene, loss.partition, loss.commit, Some(seen - Span(1)))
+        {
             lasted.push(found);
         } else if awaits_the_log(scene, loss.partition)
             || (is_behind && scene.inputs.now - seen < settling(scene))

@@ -485,3 +485,16 @@ fn an_incident_that_is_over_is_not_undone_beside_an_open_one() {
     }
     assert_eq!(undone(&mut world), [("other".into(), 60)]);
 }
+
+#[test]
+fn a_retry_of_the_commit_at_a_clean_election_is_no_cut() {
+    let mut world = resting(100, 100);
+    world.members(Protocol::Classic, Some(&["t"]));
+    world.elect(100);
+    world.write(0, 10);
+    for offset in [110, 100, 110] {
+        world.commit(0, offset);
+    }
+    world.poll();
+    assert_eq!(incidents(&mut world), []);
+}

@@ -18,19 +18,19 @@ const HOUR: f64 = 3600.0;
 
 #[test]
 fn a_group_is_saved_acknowledged_held_moved_released_and_retired() {
-    const GROUP: &str = "pasted it's";
+    const GROUP: &str = "typed it's";
     let cluster = Cluster::shared_kraft();
-    cluster.create_topic("pasted", 1, &[]);
-    cluster.writer().write("pasted", 0, 4200);
+    cluster.create_topic("typed", 1, &[]);
+    cluster.writer().write("typed", 0, 4200);
     let terminal = Terminal::new(cluster);
-    let exporter = Exporter::start_on(cluster, "pasted", &["--state.dir", &terminal.state_dir()]);
-    let paste = |link: &str| terminal.paste(&runbook::code(link), GROUP, "pasted");
-    let member = RawMember::join(cluster, GROUP, "consumer", &subscription("pasted"), &[]);
-    member.commit("pasted", 3_600_000);
+    let exporter = Exporter::start_on(cluster, "typed", &["--state.dir", &terminal.state_dir()]);
+    let paste = |link: &str| terminal.paste(&runbook::code(link), GROUP, "typed");
+    let member = RawMember::join(cluster, GROUP, "consumer", &subscription("typed"), &[]);
+    member.commit("typed", 3_600_000);
     member.leave();
     exporter.expect(&["kafka_risk kind=expiry severity=critical == 1"]);
 
-    assert_eq!(terminal.paste(&(runbook::code(SAVE) + "cat saved.csv"), GROUP, "pasted"), "pasted,0,1\n");
+    assert_eq!(terminal.paste(&(runbook::code(SAVE) + "cat saved.csv"), GROUP, "typed"), "typed,0,1\n");
     paste(ACKNOWLEDGE);
     exporter.expect(&["kafka_risk_acknowledged kind=expiry == 1"]);
     paste(HOLD);
