@@ -83,12 +83,21 @@ impl<S: Site, R: FnMut(&Step, Outcome)> Applier<'_, S, R> {
             steps = self.still_needed(steps, &failures).await;
             failures = self.write(steps).await;
             let pause = pauses.next();
-            for (step, error) in failures.extract_if(.., |(_, error)| pause.is_none() || !error.may_pass()) {
+            for (step, error) in failures.extract_if(.., |(_, error)| !error.may_pass()) {
                 (self.report)(step, Err(error.into()));
             }
             steps = failures.iter().map(|(step, _)| *step).collect();
-            if let Some(pause) = pause.filter(|_| !steps.is_empty()) {
-                self.site.pause(pause).await;
+            match pause {
+                Some(pause) if !steps.is_empty() => self.site.pause(pause).await,
+                // The last attempt may have arrived as well.
+                _ => {
+                    let missing = self.still_needed(std::mem::take(&mut steps), &failures).await;
+                    for (step, error) in &failures {
+                        if missing.iter().any(|one| one.recommit.group == step.recommit.group) {
+                            (self.report)(step, Err(error.clone().into()));
+                        }
+                    }
+                }
             }
         }
         true

@@ -26,7 +26,7 @@ pub fn file(
     // A commit that a cut has struck means nothing in the new log, whatever strikes it next.
     let earlier = incidents
         .iter()
-        .flat_map(Incident::open_losses)
+        .flat_map(|incident| &incident.losses)
         .filter(|earlier| earlier.partition == loss.partition);
     loss.cut =
         loss.cut.or(earlier.filter(|earlier| earlier.commit == loss.commit).find_map(|earlier| earlier.cut));

@@ -191,7 +191,7 @@ impl Walk<'_> {
                     self.file(rewound::explained(
                         self.scene,
                         rewound::found(id, former, to),
-                        Some(vacancy.since),
+                        Some(vacancy.since - Span(1)),
                     ));
                 }
             }
