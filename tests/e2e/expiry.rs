@@ -13,15 +13,15 @@ const PAUSE: f64 = 12.0;
 
 on_versions! {
     deadlines_match_the_tombstones:
-    on_4_4(KRAFT),
-    on_3_9(ZOOKEEPER_MODE);
+    on_4_4(KRAFT);
+    on_3_9(ZOOKEEPER_MODE),
     on_2_2("2.2.2"),
     on_1_1("1.1.1"),
 }
 
 on_versions! {
-    a_reload_that_forgets_when_the_group_emptied_is_allowed_for:
-    with_an_old_protocol(ZOOKEEPER_MODE, "inter.broker.protocol.version=2.0");
+    a_reload_that_forgets_when_the_group_emptied_is_allowed_for:;
+    with_an_old_protocol(ZOOKEEPER_MODE, "inter.broker.protocol.version=2.0"),
     on_2_3("2.3.1", ""),
 }
 

@@ -18,8 +18,8 @@ enum Commits {
 
 on_versions! {
     the_log_is_cut:
-    keep_on_4_4(KRAFT, Commits::Keep),
-    lose_on_3_9(ZOOKEEPER_MODE, Commits::Lose);
+    keep_on_4_4(KRAFT, Commits::Keep);
+    lose_on_3_9(ZOOKEEPER_MODE, Commits::Lose),
     lose_on_0_8(OLDEST, Commits::Lose),
     lose_on_4_4(KRAFT, Commits::Lose),
     keep_on_3_9(ZOOKEEPER_MODE, Commits::Keep),

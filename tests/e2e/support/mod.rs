@@ -77,14 +77,14 @@ pub(crate) use on_shared_clusters;
 
 /// Makes a module with one test for each call. Those after the `;` are left to `scripts/test-matrix`.
 macro_rules! on_versions {
-    ($test:ident: $($always:ident $arguments:tt),+; $($matrix:ident $matrix_arguments:tt,)+) => {
+    ($test:ident: $($always:ident $arguments:tt),*; $($matrix:ident $matrix_arguments:tt,)+) => {
         mod $test {
             use super::*;
 
             $(#[test]
             fn $always() {
                 super::$test $arguments;
-            })+
+            })*
 
             $(#[test]
             #[ignore = "run by scripts/test-matrix"]
