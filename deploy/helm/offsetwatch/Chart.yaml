@@ -2,6 +2,6 @@ apiVersion: v2
 name: offsetwatch
 description: Prometheus exporter for Kafka that warns before a consumer loses its place
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 keywords: [kafka, prometheus, exporter, monitoring]
