@@ -123,7 +123,7 @@ async fn look(watcher: &mut Watcher, has_history: &mut bool) -> Report {
 
 fn pending(facts: &Facts) -> usize {
     let partitions =
-        facts.groups.iter().flat_map(|group| &group.topics).flat_map(|position| &position.partitions);
+        facts.groups.iter().flat_map(|group| &group.topics).flat_map(|position| position.partitions.iter());
     partitions.filter(|partition| partition.time_lag == Err(Unknown::Pending)).count()
 }
 

@@ -6,7 +6,8 @@ use crate::domain::ledger::GroupLedger;
 use crate::domain::rhythm::Rhythm;
 use crate::domain::snapshot::Protocol;
 use crate::domain::units::{Span, Timestamp};
-use crate::store::commits::{GroupRow, Observed};
+use crate::store::commit::Observed;
+use crate::store::commits::GroupRow;
 
 pub struct Activity {
     /// `None` where members cannot be seen, as on 0.8.2.

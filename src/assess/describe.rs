@@ -1,30 +1,33 @@
 //! The facts: what the snapshot and the memory say, in one place.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::retention::headroom::Standing;
+use super::retention::headroom::{LookedUp, Standing, may_be_stuck};
 use super::{hazards, range};
-use crate::assess::facts::Pace;
-use crate::assess::facts::{Cause, Facts, GroupFacts, GroupStatus, PartitionFacts, PositionFacts, ResetCost};
+use crate::assess::facts::{Cause, Facts, GroupFacts, GroupStatus, PositionFacts, ResetCost};
 use crate::assess::inputs::Settings;
+use crate::assess::partition::{Habit, LogFacts, Partitions, Reading, Times};
 use crate::domain::expiry::Basis;
 use crate::domain::incident::Incident;
 use crate::domain::incident::Loss;
+use crate::domain::ledger::FastMap;
 use crate::domain::names::{GroupKey, TopicName, TopicPartition};
 use crate::domain::names::{OFFSETS_TOPIC, Storage};
 use crate::domain::policy::Policy;
-use crate::domain::snapshot::{Cycle, Group, Snapshot};
+use crate::domain::snapshot::{Cycle, Group, Partition, Snapshot};
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
 use crate::domain::unknown::{Known, Unknown};
 use crate::store::Store;
-use crate::store::commits::Observed;
-use crate::store::commits::{CommitRow, Divergence, Position};
+use crate::store::commit::CommitRow;
+use crate::store::commits::{GroupRow, Position};
 use crate::store::evidence::Evidence;
+use crate::store::rows::CommitRows;
 
 /// With an empty snapshot, it is what the memory alone can say.
 pub fn describe(snapshot: &Snapshot, store: &Store, settings: &Settings, now: Timestamp) -> Facts {
-    let describer = Describer { snapshot, store, settings, now };
+    let describer = Describer { snapshot, store, settings, now, logs: RefCell::default() };
     let keys: BTreeSet<&GroupKey> = store.groups.keys().chain(store.struck_groups()).collect();
     let mut facts = Facts {
         at: now,
@@ -45,14 +48,22 @@ pub fn describe(snapshot: &Snapshot, store: &Store, settings: &Settings, now: Ti
     facts
 }
 
-/// Whether the group is at rest, and its `stall_after`.
-type Habit = (bool, Span);
+/// The group that a position is of.
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    key: &'a GroupKey,
+    row: Option<&'a GroupRow>,
+    habit: Habit,
+}
+
+type Logs = FastMap<(TopicName, Storage), Arc<[LogFacts]>>;
 
 struct Describer<'a> {
     snapshot: &'a Snapshot,
     store: &'a Store,
     settings: &'a Settings,
     now: Timestamp,
+    logs: RefCell<Logs>,
 }
 
 impl Describer<'_> {
@@ -119,6 +130,12 @@ impl Describer<'_> {
         topics.extend(remembered.map(|(topic, position)| (topic, Some(position))));
         let policy = Policy::of(&key.name, &self.settings.policies);
         let is_at_rest = known.is_some_and(|known| known.is_at_rest);
+        let habit = Habit {
+            is_at_rest,
+            stall_after: policy.stall_after,
+            interval: self.settings.interval,
+            now: self.now,
+        };
         let position = |(topic, position): (&TopicName, Option<&Position>)| {
             let hidden = self.snapshot.kafka.as_ref().and_then(|cycle| cycle.why_hidden(topic));
             let reading = hidden.filter(|_| key.storage == Storage::Kafka).map_or(reading, Err);
@@ -127,7 +144,7 @@ impl Describer<'_> {
                 position,
                 evidence.and_then(|topics| topics.get(topic)),
                 reading,
-                (is_at_rest, policy.stall_after),
+                Reader { key, row: known, habit },
             )
         };
         GroupFacts {
@@ -154,10 +171,10 @@ impl Describer<'_> {
         position: Option<&Position>,
         evidence: Option<&Evidence>,
         reading: Known<(&Cycle, &Group)>,
-        habit: Habit,
+        reader: Reader<'_>,
     ) -> PositionFacts {
-        let (is_at_rest, _) = habit;
-        let commits = position.map_or(&[][..], |position| &position.commits);
+        let is_at_rest = reader.habit.is_at_rest;
+        let commits = &position.map(|position| position.commits.clone()).unwrap_or_default();
         let incidents = evidence.map(|evidence| evidence.incidents.clone()).unwrap_or_default();
         let start = |loss: &Loss| Some((loss.partition, self.store.log(topic, loss.partition)?.start()?));
         let cut = |loss: &Loss| Some((loss.partition, self.store.log(topic, loss.partition)?.cut?));
@@ -166,7 +183,11 @@ impl Describer<'_> {
         let mut facts = PositionFacts {
             soonest: Default::default(),
             topic: topic.clone(),
-            partitions: Vec::new(),
+            partitions: Partitions {
+                commits: commits.clone(),
+                reading: Err(reading.err().unwrap_or(Unknown::OutOfRange)),
+            },
+            owners: Box::default(),
             uncommitted: None,
             uncommitted_offsets: awaited,
             awaited_offsets: awaited,
@@ -186,15 +207,8 @@ impl Describer<'_> {
         facts.reset = self
             .reset_cost(&facts, commits)
             .map(|cost| ResetCost { skip: cost.skip.saturating_add(awaited), ..cost });
-        match (position, reading) {
-            (Some(position), Ok((cycle, group))) => self.fill_in(&mut facts, position, cycle, group, habit),
-            (_, Err(reason)) => {
-                let unreadable = |known: &CommitRow| {
-                    PartitionFacts::unreadable(known.commit.partition, reason, known.expiry.last_known())
-                };
-                facts.partitions = commits.iter().map(unreadable).collect();
-            }
-            (None, Ok(_)) => {}
+        if let (Some(position), Ok(reading)) = (position, reading) {
+            self.fill_in(&mut facts, position, reading, reader);
         }
         facts
     }
@@ -204,25 +218,28 @@ impl Describer<'_> {
         logs.map(|log| log.end.past(log.start)).fold(0, i64::saturating_add)
     }
 
-    fn pace(&self, known: &CommitRow, (is_at_rest, window): Habit) -> Pace {
-        let rested = (self.now - known.resting_since()).max(self.settings.interval);
-        // A commit that is overdue shows that the consumer has slowed down.
-        let at_most = (2.0 * f64::from(known.step) / rested.as_seconds()) as f32;
-        match known.moved {
-            _ if is_at_rest || rested >= window => Pace::Is(0.0),
-            Observed::Before(_) => Pace::Unseen,
-            _ if known.pace > 0.0 || known.step == 0 => Pace::Is(known.pace.min(at_most)),
-            _ => Pace::AtMost(at_most),
-        }
+    /// The facts of a topic's logs, found once for all its readers.
+    fn logs(&self, topic: &TopicName, storage: Storage, partitions: &[Partition]) -> Arc<[LogFacts]> {
+        let describe = || {
+            let rows = self.store.topics.get(topic).map_or(&[][..], |topic| &topic.partitions);
+            let log = |(index, partition): (usize, &Partition)| LogFacts {
+                start: partition.start,
+                end: partition.end,
+                write_rate: rows.get(index).and_then(|log| log.write_rate).map(|rate| rate as f32),
+                quiet_for: (rows.get(index).and_then(|log| log.index.arrivals.last()))
+                    .map_or(0.0, |last| (self.now - last.before).as_seconds() as f32),
+            };
+            partitions.iter().enumerate().map(log).collect()
+        };
+        Arc::clone(self.logs.borrow_mut().entry((topic.clone(), storage)).or_insert_with(describe))
     }
 
     fn fill_in(
         &self,
         facts: &mut PositionFacts,
         position: &Position,
-        cycle: &Cycle,
-        group: &Group,
-        habit: Habit,
+        (cycle, group): (&Cycle, &Group),
+        Reader { key, row, habit }: Reader<'_>,
     ) {
         let topic = &facts.topic;
         // ZooKeeper's cycle has no topics while Kafka is unreachable.
@@ -233,40 +250,42 @@ impl Describer<'_> {
         let owners = group.membership.as_ref().ok().map(|found| found.owners.get(topic));
         // Without a commit, the consumer's reset policy decides.
         let mut downtime = if position.commits.is_empty() { Err(Unknown::OutOfRange) } else { Ok(None) };
-        let describe = |known: &CommitRow| {
+        let has_no_size_limit =
+            config.is_ok_and(|config| config.tiered || config.retention_bytes == Ok(None));
+        let mut sizes = Vec::new();
+        let measure = |known: CommitRow| {
             let id = known.commit.partition;
             let partition: Known<_> = partitions.and_then(|all| all.get(id.index())).ok_or(missing);
             let place = Standing {
                 commit: partition
-                    .map_or(known.commit.offset, |partition| range::next_unread(known, partition)),
+                    .map_or(known.commit.offset, |partition| range::next_unread(&known, partition)),
                 start: partition.and_then(|partition| partition.start),
                 end: partition.and_then(|partition| partition.end),
                 log: logs.and_then(|logs| logs.partitions.get(id.index())),
-                config,
+                config: &config,
                 sized: sized.and_then(|topic| topic.partitions.get(id.index())).ok_or(missing),
             };
-            downtime = downtime.and_then(|so_far| self.sooner_loss(so_far, known, &place));
-            PartitionFacts {
-                partition: id,
-                commit: Ok(known.commit.offset),
-                start: place.start,
-                end: place.end,
-                time_lag: place.time_lag(self.now, self.settings.interval),
-                time_headroom: place.time_headroom(self.now),
-                size_headroom: place.size_headroom(),
-                pace: self.pace(known, habit),
-                write_rate: place.log.and_then(|log| log.write_rate).map(|rate| rate as f32),
-                quiet_for: place
-                    .log
-                    .and_then(|log| log.index.arrivals.last())
-                    .map_or(0.0, |last| (self.now - last.before).as_seconds() as f32),
-                is_one_short: partition.is_ok_and(|partition| range::is_one_short(known, partition)),
-                expiry: known.expiry,
-                diverged_at: if let Divergence::At(cut) = known.divergence { Some(cut) } else { None },
-                owner: owners.flatten().and_then(|owners| owners.get(&id)).cloned(),
+            let place = place.looked_up();
+            downtime = downtime.and_then(|so_far| self.sooner_loss(so_far, &known, &place));
+            sizes.extend((!has_no_size_limit).then(|| place.size_headroom()));
+            let lag = place.time_lag(self.now, self.settings.interval);
+            let may_be_stuck =
+                || row.is_some_and(|row| may_be_stuck(row, &known, habit.stall_after, self.now));
+            Times {
+                lag,
+                headroom: place.time_headroom(self.now),
+                wait: place.wait(lag, may_be_stuck, habit.stall_after, self.now),
+                is_one_short: partition.is_ok_and(|partition| range::is_one_short(&known, partition)),
             }
         };
-        facts.partitions = position.commits.iter().map(describe).collect();
+        let times = position.commits.iter().map(measure).collect();
+        let logs = self.logs(topic, key.storage, partitions.map_or(&[], Vec::as_slice));
+        facts.partitions.reading = Ok(Reading { logs, missing, times, sizes: sizes.into(), habit });
+        if let Some(owners) = owners.flatten() {
+            let width = partitions.map_or(0, Vec::len);
+            facts.owners =
+                (0..width).map(|index| owners.get(&PartitionId::from_index(index)).cloned()).collect();
+        }
         let committed = |count: usize| {
             position.commits.iter().filter(|known| known.commit.partition.index() < count).count()
         };
@@ -289,7 +308,7 @@ impl Describer<'_> {
         &self,
         so_far: Option<(Span, Cause)>,
         known: &CommitRow,
-        place: &Standing<'_>,
+        place: &LookedUp<'_>,
     ) -> Known<Option<(Span, Cause)>> {
         // An upper bound would promise time that may not be there.
         if known.if_stopped.basis > Basis::LowerBound {
@@ -301,7 +320,7 @@ impl Describer<'_> {
     }
 
     /// From the offsets before an open incident, where there is one, and else from the commits.
-    fn reset_cost(&self, facts: &PositionFacts, commits: &[CommitRow]) -> Option<ResetCost> {
+    fn reset_cost(&self, facts: &PositionFacts, commits: &CommitRows) -> Option<ResetCost> {
         let (topic, losses) = (&facts.topic, facts.incidents.iter().flat_map(Incident::open_losses));
         let saved: BTreeMap<PartitionId, Offset> =
             losses.map(|loss| (loss.partition, loss.place())).collect();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use crate::assess::partition::{PartitionFacts, Partitions};
 use crate::domain::configs::Configs;
 use crate::domain::expiry::{Basis, Expiry, Rule};
 use crate::domain::hazard::Hazard;
@@ -105,8 +106,9 @@ pub struct GroupStatus {
 #[derive(Clone, Debug)]
 pub struct PositionFacts {
     pub topic: TopicName,
-    /// The partitions that have a commit, in order.
-    pub partitions: Vec<PartitionFacts>,
+    pub partitions: Partitions,
+    /// By partition id. Empty without members.
+    pub(super) owners: Box<[Option<Arc<Owner>>]>,
     /// What `expiry` gives, which several kinds and series ask for.
     pub(super) soonest: OnceLock<Expiry>,
     pub uncommitted: Option<usize>,
@@ -164,6 +166,11 @@ impl PositionFacts {
         self.partitions.is_empty() && self.uncommitted.is_none()
     }
 
+    /// The member that a partition with a commit is assigned to.
+    pub fn owner(&self, partition: PartitionId) -> Option<&Owner> {
+        self.owners.get(partition.index())?.as_deref()
+    }
+
     pub fn open_incidents(&self) -> impl Iterator<Item = &Incident> {
         self.incidents.iter().filter(|incident| incident.is_open())
     }
@@ -216,97 +223,19 @@ impl PositionFacts {
     }
 
     /// Combines the partitions that a value applies to, or gives nothing if one is unknown.
+    #[inline]
     pub fn combine<T>(
         &self,
         value: impl Fn(&PartitionFacts) -> Known<Option<T>>,
         merge: impl Fn(T, T) -> T,
     ) -> Option<T> {
         let mut combined = None;
-        for partition in &self.partitions {
-            combined = match (combined, value(partition).ok()?) {
+        for partition in self.partitions.iter() {
+            combined = match (combined, value(&partition).ok()?) {
                 (Some(so_far), Some(next)) => Some(merge(so_far, next)),
                 (so_far, next) => so_far.or(next),
             };
         }
         combined
     }
-}
-
-#[derive(Clone, Debug)]
-pub struct PartitionFacts {
-    pub partition: PartitionId,
-    pub commit: Known<Offset>,
-    pub start: Known<Offset>,
-    pub end: Known<Offset>,
-    pub time_lag: Known<Span>,
-    /// `None` when nothing unread is at risk.
-    pub time_headroom: Known<Option<Span>>,
-    pub size_headroom: Known<Option<SizeHeadroom>>,
-    pub pace: Pace,
-    /// Offsets written per second. It takes two polls.
-    pub write_rate: Option<f32>,
-    /// Seconds for which polls have seen nothing written.
-    pub quiet_for: f32,
-    /// The record at the commit is the only one left, and may have been handled.
-    pub is_one_short: bool,
-    pub expiry: Expiry,
-    /// Where the log was cut from under the commit.
-    pub diverged_at: Option<Offset>,
-    pub owner: Option<Arc<Owner>>,
-}
-
-impl PartitionFacts {
-    /// A commit that could not be read. Its deadline still runs.
-    pub fn unreadable(partition: PartitionId, reason: Unknown, expiry: Expiry) -> Self {
-        Self {
-            partition,
-            commit: Err(reason),
-            start: Err(reason),
-            end: Err(reason),
-            time_lag: Err(reason),
-            time_headroom: Err(reason),
-            size_headroom: Err(reason),
-            pace: Pace::Unseen,
-            write_rate: None,
-            quiet_for: 0.0,
-            is_one_short: false,
-            expiry,
-            diverged_at: None,
-            owner: None,
-        }
-    }
-
-    pub fn lag(&self) -> Known<i64> {
-        Ok(self.end?.past(self.commit?))
-    }
-
-    pub fn below_start(&self) -> Known<i64> {
-        Ok(self.start?.past(self.commit?))
-    }
-
-    pub fn diverged(&self) -> Known<Option<i64>> {
-        let commit = self.commit?;
-        Ok(self.diverged_at.map(|cut| commit.past(cut)))
-    }
-
-    pub fn beyond_end(&self) -> Known<i64> {
-        Ok(self.commit?.past(self.end?))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct SizeHeadroom {
-    pub bytes: i64,
-    /// At the current write rate; absent while nothing is written.
-    pub time: Option<Span>,
-}
-
-/// Offsets that the consumer gets through in a second.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Pace {
-    Is(f32),
-    /// It has moved, but too seldom to tell more.
-    AtMost(f32),
-    /// The commit has not moved in the short time that it has been watched.
-    Unseen,
 }

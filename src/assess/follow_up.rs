@@ -6,33 +6,42 @@ use super::loss::divergence::{EpochCheck, Ruling};
 use super::positions::carry_over;
 use super::range::{self, MAX_TRAILING_MARKERS};
 use super::shortlist::Shortlist;
-use crate::assess::inputs::Inputs;
+use crate::assess::inputs::{Inputs, Settings};
 use crate::domain::names::{GroupKey, Storage, TopicName, TopicPartition};
 use crate::domain::snapshot::{Cycle, Partition};
 use crate::domain::spelled::Spelled;
 use crate::domain::units::{Offset, Span};
 use crate::domain::unknown::Unknown;
-use crate::domain::wanted::Wanted;
+use crate::domain::wanted::{Findings, Wanted};
 use crate::store::Store;
-use crate::store::commits::Ahead;
-use crate::store::commits::CommitRow;
+use crate::store::commit::Ahead;
+use crate::store::commit::CommitRow;
 
 /// A longer run of offsets is taken to hold records.
 const MAX_MARKER_GAP: i64 = 1000;
-/// Fetches may use one part in this many of the look-up cap.
-const FETCH_SHARE: usize = 10;
 /// Brokers log each refusal.
 const RETRY_DENIED_AFTER: Span = Span::minutes(10);
 
 /// What is still missing from `inputs.findings`. An answer can raise a further question.
 pub fn wanted(inputs: Inputs<'_>, store: &Store) -> Wanted {
-    let room = inputs.settings.max_lookups.div_ceil(FETCH_SHARE).saturating_sub(inputs.findings.unread.len());
+    let room = room_for_fetches(inputs.settings, inputs.findings);
     let mut planner = Planner { inputs, store, wanted: Wanted::default(), gaps: Shortlist::new(room) };
     if let Some(cycle) = &inputs.snapshot.kafka {
         planner.logs(cycle);
         Storage::ALL.iter().for_each(|storage| planner.commits(*storage));
     }
     Wanted { unread: planner.gaps.into_best().collect(), ..planner.wanted }
+}
+
+/// Whether the answers to `wanted` can raise a further question.
+pub fn may_lead_on(wanted: &Wanted, settings: &Settings, findings: &Findings) -> bool {
+    !wanted.epoch_ends.is_empty()
+        || !wanted.records.is_empty()
+        || (1..room_for_fetches(settings, findings)).contains(&wanted.unread.len())
+}
+
+fn room_for_fetches(settings: &Settings, findings: &Findings) -> usize {
+    settings.max_routine_checks().saturating_sub(findings.unread.len())
 }
 
 pub fn remember_refusals(inputs: Inputs<'_>, store: &mut Store) {
@@ -72,7 +81,7 @@ impl Planner<'_> {
     }
 
     fn commits(&mut self, storage: Storage) {
-        let Inputs { snapshot, ledger, findings, now, .. } = self.inputs;
+        let Inputs { snapshot, ledger, findings, settings, now, .. } = self.inputs;
         let Some(cycle) = snapshot.cycle(storage) else { return };
         for (name, group) in &cycle.groups {
             let remembered = self.store.groups.get(&GroupKey { name: name.clone(), storage });
@@ -83,15 +92,19 @@ impl Planner<'_> {
                 };
                 let (logs, position) =
                     (self.store.topics.get(topic), remembered.and_then(|group| group.positions.get(topic)));
+                let (tailed, unread) =
+                    (tailed.and_then(|tailed| tailed.topic(topic)), findings.unread_in(topic));
+                let may_fetch = settings.check_markers && !self.store.fetch_denied.contains_key(topic);
                 for commit in commits {
                     let Some(partition) = partitions.get(commit.partition.index()) else { continue };
                     let before = position.and_then(|position| position.commit(commit.partition));
+                    let before = before.as_ref();
                     let mut known = carry_over(before, commit, None, now);
                     if known.is_stale {
                         continue;
                     }
                     let log = logs.and_then(|logs| logs.partitions.get(commit.partition.index()));
-                    let committed_at = || tailed?.commit_time(topic, commit);
+                    let committed_at = || tailed?.commit_time(commit);
                     let ruling =
                         EpochCheck { topic, partition, log, findings }.judge(&known, before, committed_at);
                     self.commit(topic, partition, &known, ruling);
@@ -100,9 +113,14 @@ impl Planner<'_> {
                     let is_last_and_old = log.and_then(|log| log.last).is_some_and(|last| {
                         partition.end == Ok(last.end) && last.end.past(commit.offset) == 1
                     });
-                    if is_last_and_old || before.is_none_or(|before| before.commit.offset == commit.offset) {
-                        range::look_ahead(&mut known, topic, partition, findings);
-                        self.markers(topic, partition, &known);
+                    let has_rested = before.is_none_or(|before| before.commit.offset == commit.offset);
+                    if may_fetch && (is_last_and_old || has_rested) {
+                        range::look_ahead(&mut known, partition, &unread);
+                        if let Some((from, gap)) = unchecked_gap(partition, &known)
+                            && !unread.contains_key(&(commit.partition, from))
+                        {
+                            self.gaps.offer(gap, || (TopicPartition::new(topic, commit.partition), from));
+                        }
                     }
                 }
             }
@@ -131,30 +149,18 @@ impl Planner<'_> {
         }
     }
 
-    fn markers(&mut self, topic: &TopicName, partition: &Partition, known: &CommitRow) {
-        let (Some(from), Ok(start), Ok(end)) =
-            (range::unchecked_from(known), partition.start, partition.readable_end())
-        else {
-            return;
-        };
-        let gap = end.past(from);
-        let longest =
-            if matches!(known.ahead, Ahead::OneBefore(_)) { MAX_TRAILING_MARKERS } else { MAX_MARKER_GAP };
-        if self.inputs.settings.check_markers
-            && from >= start
-            && (1..=longest).contains(&gap)
-            && !self.store.fetch_denied.contains_key(topic)
-        {
-            let place = (TopicPartition::new(topic, known.commit.partition), from);
-            if !self.inputs.findings.unread.contains_key(&place) {
-                self.gaps.offer(gap, place);
-            }
-        }
-    }
-
     fn confirm(&mut self, at: TopicPartition) {
         if !self.inputs.findings.confirmed_ends.contains_key(&at) {
             self.wanted.confirmations.insert(at);
         }
     }
+}
+
+/// Where a run of offsets begins that may hold only markers, and its length.
+fn unchecked_gap(partition: &Partition, known: &CommitRow) -> Option<(Offset, i64)> {
+    let from = range::unchecked_from(known)?;
+    let gap = partition.readable_end().ok()?.past(from);
+    let longest =
+        if matches!(known.ahead, Ahead::OneBefore(_)) { MAX_TRAILING_MARKERS } else { MAX_MARKER_GAP };
+    (from >= partition.start.ok()? && (1..=longest).contains(&gap)).then_some((from, gap))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use litemap::LiteMap;
+
 use super::activity::Activity;
 use super::expiry::deadline::Expirer;
 use super::expiry::tailed::Tailed;
@@ -18,7 +20,8 @@ use crate::domain::spelled::Spelled;
 use crate::domain::units::{BrokerId, Epoch, Span, Timestamp};
 use crate::domain::unknown::Unknown;
 use crate::store::Store;
-use crate::store::commits::{GroupRow, Observed, Position};
+use crate::store::commit::Observed;
+use crate::store::commits::{GroupRow, Position};
 use crate::store::evidence::GroupEvidence;
 use crate::store::evidence::KEPT_AT_MOST;
 use crate::store::intern;
@@ -249,7 +252,7 @@ impl<'a> Observer<'a> {
         moves: &[Move],
         evidence: &mut GroupEvidence,
         events: &mut Vec<Event>,
-    ) -> (BTreeMap<TopicName, Position>, Vec<Move>) {
+    ) -> (LiteMap<TopicName, Position>, Vec<Move>) {
         let Self { inputs, key, known, unseen_until, sweep_interval, ref expirer, .. } = *self;
         let Expirer { group, cycle, .. } = *expirer;
         let recorded = expirer.recorded_subscription();
@@ -269,14 +272,16 @@ impl<'a> Observer<'a> {
             .cloned()
             .collect();
         let mut trails = loss::trail::sort(known, moves, inputs.history_from);
-        let (mut positions, mut ahead) = (BTreeMap::new(), Vec::new());
+        let (mut positions, mut ahead) = (LiteMap::with_capacity(topics.len()), Vec::new());
         for topic in topics {
             let (logs, before) = (self.logs.get(&topic), known.and_then(|known| known.positions.get(&topic)));
             if self.is_hidden(&topic) {
                 trails.remove(&topic).into_iter().flatten().for_each(|(_, trail)| trail.defer(&mut ahead));
                 let last_read = logs.and_then(|logs| logs.partitions.first()?.last);
                 let is_recent = last_read.is_some_and(|last| inputs.now - last.at < KEPT_AT_MOST);
-                positions.extend(before.filter(|_| is_recent).map(|before| (topic, before.clone())));
+                if let Some(before) = before.filter(|_| is_recent) {
+                    positions.insert(topic, before.clone());
+                }
                 continue;
             }
             let commits = commits.get(&topic).map_or(&[][..], Vec::as_slice);
@@ -303,7 +308,9 @@ impl<'a> Observer<'a> {
                     activity.progress(position, found, waiting.map(|(_, vacancy)| vacancy.since).min());
             }
             evidence.extend((!of_topic.is_empty()).then(|| (topic.clone(), of_topic)));
-            positions.extend(position.map(|position| (topic, position)));
+            if let Some(position) = position {
+                positions.insert(topic, position);
+            }
         }
         ahead.truncate(MAX_MOVES_AHEAD);
         (positions, ahead)

@@ -25,6 +25,13 @@ pub struct Settings {
     pub tools: ToolAccess,
 }
 
+impl Settings {
+    /// The cap on each sort of check that never ends on a busy cluster. That on look-ups is for a start.
+    pub fn max_routine_checks(&self) -> usize {
+        self.max_lookups.div_ceil(10).min(200).max(self.max_lookups / 100)
+    }
+}
+
 impl From<&ClusterSettings> for Settings {
     fn from(cluster: &ClusterSettings) -> Self {
         Self {

@@ -10,6 +10,7 @@ mod hazards;
 pub mod inputs;
 mod logs;
 mod loss;
+pub mod partition;
 mod positions;
 mod progress;
 mod range;

@@ -4,17 +4,21 @@ use std::collections::BTreeSet;
 
 use super::activity::Activity;
 use super::expiry::deadline::{Expirer, unless_outlived};
+use super::expiry::tailed::TailedTopic;
 use super::loss::divergence::{EpochCheck, Ruling};
 use super::range;
 use crate::assess::inputs::Inputs;
 use crate::domain::expiry::{Basis, Expiry, Rule};
-use crate::domain::ledger::Entry;
+use crate::domain::ledger::CommitRecord;
 use crate::domain::moves::step_size;
 use crate::domain::names::TopicName;
 use crate::domain::snapshot::{Commit, Membership, Partition};
 use crate::domain::units::{Span, Timestamp};
-use crate::store::commits::{Ahead, CommitRow, Divergence, GroupRow, Observed, Position};
+use crate::domain::wanted::UnreadInTopic;
+use crate::store::commit::{Ahead, CommitRow, Divergence, Observed};
+use crate::store::commits::{GroupRow, Position};
 use crate::store::partitions::TopicRow;
+use crate::store::rows::CommitRows;
 
 /// What still holds of `before` for `commit`. If it has moved, it did so after `unchanged_at`.
 pub fn carry_over(
@@ -47,6 +51,14 @@ pub struct Follower<'a> {
     pub recorded: Option<BTreeSet<&'a str>>,
 }
 
+/// What a position's commits are all held against.
+struct Place<'a> {
+    topic: &'a TopicName,
+    logs: Option<&'a TopicRow>,
+    tailed: Option<TailedTopic<'a>>,
+    unread: UnreadInTopic,
+}
+
 impl Follower<'_> {
     pub fn position(&self, topic: &TopicName, commits: &[Commit], logs: Option<&TopicRow>) -> Position {
         let Expirer { cycle, tailed, retention, .. } = *self.expirer;
@@ -54,21 +66,22 @@ impl Follower<'_> {
         let partitions = cycle.topics.get(topic).map(|topic| &topic.partitions);
         let rule = self.expirer.rule(topic, self.recorded.as_ref());
         let expiring_since = before.and_then(|before| before.expiring_since).unwrap_or(cycle.finished);
+        let tailed = tailed.and_then(|tailed| tailed.topic(topic));
+        let place = Place { topic, logs, tailed, unread: self.inputs.findings.unread_in(topic) };
+        let (mut last_commit, mut has_every_time) = (None, tailed.is_some_and(|tailed| tailed.is_current));
         let follow = |commit: &Commit| {
             let before = before.and_then(|position| position.commit(commit.partition));
-            let mut known = self.carry(topic, commit, before);
+            let mut known = self.carry(tailed, commit, before.as_ref());
             if let Some(partition) = partitions.and_then(|all| all.get(commit.partition.index())) {
-                self.place(&mut known, before, (topic, logs), partition);
+                self.place(&mut known, before.as_ref(), &place, partition);
             }
-            self.set_deadlines(&mut known, topic, rule, expiring_since);
+            let record = tailed.and_then(|tailed| tailed.record(commit, cycle));
+            self.set_deadlines(&mut known, record, rule, expiring_since);
+            last_commit = last_commit.max(record.map(|record| record.committed_at));
+            has_every_time &= record.is_some();
             known
         };
-        let commit_time = |commit| {
-            tailed
-                .filter(|tailed| tailed.is_current)?
-                .record(topic, commit, cycle)
-                .map(|record| record.committed_at)
-        };
+        let rows: CommitRows = commits.iter().map(follow).collect();
         let unsubscribed_since = self.unsubscribed_since(topic, before);
         // A member that joins for a moment with too few topics has dropped none on purpose.
         let meant_after = retention
@@ -78,16 +91,15 @@ impl Follower<'_> {
             .map(|kept| kept.scaled(0.5))
             .fold(self.activity.window, Ord::min);
         Position {
-            commits: commits.iter().map(follow).collect(),
+            commits: match before {
+                Some(before) => rows.sharing(&before.commits),
+                None => rows,
+            },
             first_width: before.and_then(|before| before.first_width).or(partitions.map(Vec::len)),
             expiring_since: (rule != Some(Rule::None)).then_some(expiring_since),
             unsubscribed_since,
             is_dropped: unsubscribed_since.is_some_and(|since| self.inputs.now - since >= meant_after),
-            last_commit: commits
-                .iter()
-                .map(commit_time)
-                .try_fold(None, |newest, at| Some(newest.max(Some(at?))))
-                .flatten(),
+            last_commit: last_commit.filter(|_| has_every_time),
             doubtful_rewinds: before.map(|before| before.doubtful_rewinds.clone()).unwrap_or_default(),
             trend: before.map(|before| before.trend.clone()).unwrap_or_default(),
             progress: None,
@@ -116,7 +128,12 @@ impl Follower<'_> {
     }
 
     /// The commit's row, with when and how fast it has moved.
-    fn carry(&self, topic: &str, commit: &Commit, before: Option<&CommitRow>) -> CommitRow {
+    fn carry(
+        &self,
+        tailed: Option<TailedTopic<'_>>,
+        commit: &Commit,
+        before: Option<&CommitRow>,
+    ) -> CommitRow {
         let unchanged_at =
             if before.is_some() { self.known.and_then(|group| group.read_at) } else { self.unseen_until };
         let mut known = carry_over(before, commit, unchanged_at, self.inputs.now);
@@ -129,17 +146,11 @@ impl Follower<'_> {
             }
         }
         if let Observed::Before(_) = known.moved
-            && let Some(entry) = self.entry(topic, commit)
+            && let Some(entry) = tailed.and_then(|tailed| tailed.entry(commit))
         {
             (known.moved, known.step) = (Observed::After(entry.since), entry.step);
         }
         known
-    }
-
-    /// What the tail can vouch for about just this commit.
-    fn entry(&self, topic: &str, commit: &Commit) -> Option<&Entry> {
-        let tailed = self.expirer.tailed.filter(|tailed| tailed.is_current)?;
-        tailed.entry(topic, commit.partition).filter(|entry| entry.record.offset == commit.offset)
     }
 
     /// Adds this poll's findings about the commit's place in the log.
@@ -147,7 +158,7 @@ impl Follower<'_> {
         &self,
         known: &mut CommitRow,
         before: Option<&CommitRow>,
-        (topic, logs): (&TopicName, Option<&TopicRow>),
+        &Place { topic, logs, tailed, ref unread }: &Place<'_>,
         partition: &Partition,
     ) {
         let (Inputs { findings, now, .. }, commit) = (self.inputs, known.commit);
@@ -160,7 +171,7 @@ impl Follower<'_> {
             let is_stale = known.first_seen < now || partition.end.is_ok_and(|end| end < commit.offset);
             *known = CommitRow { is_stale, ..CommitRow::new(commit, known.moved, known.first_seen) };
         }
-        let committed_at = || self.expirer.tailed?.commit_time(topic, &commit);
+        let committed_at = || tailed?.commit_time(&commit);
         if !known.is_stale
             && let Ruling::Is(divergence) =
                 (EpochCheck { topic, partition, log, findings }).judge(known, before, committed_at)
@@ -170,14 +181,16 @@ impl Follower<'_> {
         if log.is_some_and(|log| log.cut_since(assessed_at).is_some()) {
             known.ahead = Ahead::Unchecked;
         }
-        range::look_ahead(known, topic, partition, findings);
+        range::look_ahead(known, partition, unread);
         if let Some(is_behind) = range::is_behind(known, partition) {
             known.behind_since = is_behind.then(|| known.behind_since.unwrap_or(now));
         }
         // Records that waited at our first look have waited since both they and the commit were there.
         if let Some(since) = known.behind_since.filter(|since| {
-            *since == known.first_seen && *since - known.resting_since() > self.activity.interval.scaled(2.0)
-        }) && let Some(entry) = self.entry(topic, &commit)
+            *since <= known.first_seen
+                && known.first_seen - known.resting_since() > self.activity.interval.scaled(2.0)
+        }) && let Some(entry) = tailed.and_then(|tailed| tailed.entry(&commit))
+            && entry.since < since
             && let Some(written) =
                 log.and_then(|log| log.index.bracket(range::next_unread(known, partition)).latest)
         {
@@ -188,7 +201,7 @@ impl Follower<'_> {
     fn set_deadlines(
         &self,
         known: &mut CommitRow,
-        topic: &str,
+        record: Option<CommitRecord>,
         rule: Option<Rule>,
         expiring_since: Timestamp,
     ) {
@@ -201,7 +214,7 @@ impl Follower<'_> {
             Some(rule) if rule != Rule::None && is_replaying && was_its_own => {
                 Expiry { basis: Basis::UpperBound, ..known.expiry }
             }
-            Some(rule) => self.expirer.deadline(rule, topic, &known.commit, known.moved),
+            Some(rule) => self.expirer.deadline(rule, known, record),
             None => known.expiry.last_known(),
         };
         if !self.expirer.tailed.is_some_and(|tailed| tailed.is_current) {
@@ -209,7 +222,7 @@ impl Follower<'_> {
                 unless_outlived(known.expiry, expiring_since, self.sweep_interval, self.inputs.now);
         }
         known.if_stopped = match rule {
-            Some(_) => self.expirer.if_stopped(known.expiry, topic, &known.commit, known.moved),
+            Some(_) => self.expirer.if_stopped(known, record),
             None => Expiry::unknown(Rule::None),
         };
     }

@@ -4,7 +4,8 @@ use super::activity::Activity;
 use crate::domain::progress::Progress;
 use crate::domain::snapshot::Topic;
 use crate::domain::units::{Span, Timestamp};
-use crate::store::commits::{LagSample, Observed, Position, Trend};
+use crate::store::commit::Observed;
+use crate::store::commits::{LagSample, Position, Trend};
 
 const SAMPLES_PER_WINDOW: f64 = 8.0;
 /// Lag has a trend once it changes by this share of what was written meanwhile.
@@ -19,7 +20,7 @@ impl Activity {
         uncommitted_since: Option<Timestamp>,
     ) -> Option<Progress> {
         let mut sample = LagSample { at: self.now, lag: 0, written: 0 };
-        for known in &position.commits {
+        for known in position.commits.iter() {
             let end = topic.partitions.get(known.commit.partition.index())?.readable_end().ok()?;
             sample.lag = sample.lag.saturating_add(end.past(known.commit.offset));
             sample.written = sample.written.saturating_add(end.0);

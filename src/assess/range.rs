@@ -1,12 +1,10 @@
 //! Where a consumer really stands. Transaction markers take up offsets but hold nothing to read, and
 //! some clients commit the last offset that they handled instead of the next.
 
-use crate::domain::names::{TopicName, TopicPartition};
 use crate::domain::snapshot::Partition;
 use crate::domain::units::Offset;
-use crate::domain::wanted::Findings;
-use crate::domain::wanted::Unread;
-use crate::store::commits::{Ahead, CommitRow};
+use crate::domain::wanted::{Unread, UnreadInTopic};
+use crate::store::commit::{Ahead, CommitRow};
 
 /// After a record, a longer run of offsets is taken to hold more.
 pub const MAX_TRAILING_MARKERS: i64 = 4;
@@ -55,7 +53,7 @@ pub fn unchecked_from(known: &CommitRow) -> Option<Offset> {
 }
 
 /// Takes in what this poll has found ahead of the commit. One answer can lead to the next.
-pub fn look_ahead(known: &mut CommitRow, topic: &TopicName, partition: &Partition, findings: &Findings) {
+pub fn look_ahead(known: &mut CommitRow, partition: &Partition, unread: &UnreadInTopic) {
     // A purge has taken the last record that it handled, and only markers may be left.
     let next = known.commit.offset.next();
     if known.ahead == Ahead::Unchecked
@@ -64,10 +62,8 @@ pub fn look_ahead(known: &mut CommitRow, topic: &TopicName, partition: &Partitio
     {
         known.ahead = Ahead::OneBefore(next);
     }
-    let at = || TopicPartition::new(topic, known.commit.partition);
-    let at = (!findings.unread.is_empty()).then(at);
-    while let Some((at, from)) = at.clone().zip(unchecked_from(known))
-        && let Some(Ok(found)) = findings.unread.get(&(at, from))
+    while let Some(from) = unchecked_from(known)
+        && let Some(Ok(found)) = unread.get(&(known.commit.partition, from))
     {
         known.ahead = checked(known, partition, *found);
         if unchecked_from(known) <= Some(from) {

@@ -3,15 +3,21 @@
 pub struct Shortlist<K, T> {
     entries: Vec<(K, T)>,
     room: usize,
+    /// Once it is full, the largest key in it.
+    cutoff: Option<K>,
 }
 
 impl<K: Ord + Copy, T> Shortlist<K, T> {
     pub fn new(room: usize) -> Self {
-        Self { entries: Vec::new(), room }
+        Self { entries: Vec::new(), room, cutoff: None }
     }
 
-    pub fn offer(&mut self, key: K, item: T) {
-        self.entries.push((key, item));
+    /// `item` is made only if it has a chance.
+    pub fn offer(&mut self, key: K, item: impl FnOnce() -> T) {
+        if self.room == 0 || self.cutoff.is_some_and(|cutoff| key >= cutoff) {
+            return;
+        }
+        self.entries.push((key, item()));
         if self.entries.len() > self.room.saturating_mul(2) {
             self.prune();
         }
@@ -26,6 +32,7 @@ impl<K: Ord + Copy, T> Shortlist<K, T> {
     fn prune(&mut self) {
         self.entries.sort_by_key(|(key, _)| *key);
         self.entries.truncate(self.room);
+        self.cutoff = self.entries.last().map(|(key, _)| *key);
     }
 }
 
@@ -37,7 +44,7 @@ mod tests {
     fn it_keeps_the_smallest_keys_in_the_order_offered() {
         let best = |room| {
             let mut list = Shortlist::new(room);
-            (0..100).for_each(|item| list.offer(9 - item % 10, item));
+            (0..100).for_each(|item| list.offer(9 - item % 10, || item));
             list.into_best().collect::<Vec<_>>()
         };
         assert_eq!(best(3), [9, 19, 29]);

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use litemap::LiteMap;
-
 use crate::domain::moves::Move;
 use crate::domain::names::{GroupName, TopicName};
 use crate::domain::rhythm::Rhythm;
@@ -54,7 +52,7 @@ pub struct TailCursor {
 
 #[derive(Clone, Debug, Default)]
 pub struct GroupLedger {
-    pub commits: FastMap<TopicName, LiteMap<PartitionId, Entry>>,
+    pub commits: FastMap<TopicName, Entries>,
     /// Commit records read since the replay ended.
     pub commits_seen: u64,
     pub classic: Option<ClassicRecord>,
@@ -98,6 +96,43 @@ impl GroupLedger {
             member.topics.iter().chain(resolved.into_iter().flatten())
         });
         subscribed.chain(sources).map(|topic| &**topic).collect()
+    }
+}
+
+/// A group's commits in one topic, in partition order.
+#[derive(Clone, Debug, Default)]
+pub struct Entries(Vec<(PartitionId, Entry)>);
+
+impl Entries {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub fn get(&self, partition: PartitionId) -> Option<&Entry> {
+        Some(&self.0[self.find(partition).ok()?].1)
+    }
+
+    /// The partition's entry if it has one. If not, it is given `first`.
+    pub fn find_or_insert(&mut self, partition: PartitionId, first: Entry) -> Option<&mut Entry> {
+        match self.find(partition) {
+            Ok(at) => return Some(&mut self.0[at].1),
+            Err(at) => {
+                // Doubling would leave a third of the ledger's memory unused.
+                self.0.reserve_exact(1);
+                self.0.insert(at, (partition, first));
+            }
+        }
+        None
+    }
+
+    pub fn remove(&mut self, partition: PartitionId) -> Option<Entry> {
+        Some(self.0.remove(self.find(partition).ok()?).1)
+    }
+
+    #[inline]
+    fn find(&self, partition: PartitionId) -> Result<usize, usize> {
+        partition.find_in(&self.0, |(id, _)| *id)
     }
 }
 

@@ -53,7 +53,7 @@ impl Standing {
     pub fn stamp(&mut self, ledger: &GroupLedger) {
         self.left_at = ledger.rhythm.last_alive();
         for (at, stored) in &mut self.commits {
-            let entry = ledger.commits.get(&at.topic).and_then(|commits| commits.get(&at.partition));
+            let entry = ledger.commits.get(&at.topic).and_then(|commits| commits.get(at.partition));
             stored.stamp = entry.filter(|entry| entry.record.offset == stored.value.offset).map(Stamp::from);
         }
     }

@@ -81,6 +81,15 @@ impl PartitionId {
     pub fn index(self) -> usize {
         usize::try_from(self.0).unwrap_or(usize::MAX)
     }
+
+    /// A binary search in a list in partition order. Most such lists lack none, so its index is tried first.
+    #[inline]
+    pub fn find_in<T>(self, items: &[T], id_of: impl Fn(&T) -> Self) -> Result<usize, usize> {
+        match items.get(self.index()) {
+            Some(item) if id_of(item) == self => Ok(self.index()),
+            _ => items.binary_search_by_key(&self, id_of),
+        }
+    }
 }
 
 impl Span {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::domain::moves::Horizon;
 use crate::domain::names::{GroupName, TopicName, TopicPartition};
-use crate::domain::units::{Epoch, Offset, Timestamp};
+use crate::domain::units::{Epoch, Offset, PartitionId, Timestamp};
 use crate::domain::unknown::Known;
 
 /// Groups that are known from before, with their topics. Old brokers list neither in full.
@@ -43,9 +43,18 @@ pub struct Findings {
     pub unread: BTreeMap<(TopicPartition, Offset), Known<Unread>>,
 }
 
+pub type UnreadInTopic = BTreeMap<(PartitionId, Offset), Known<Unread>>;
+
 impl Findings {
     pub fn confirmed_end(&self, at: &TopicPartition) -> Option<Offset> {
         self.confirmed_ends.get(at)?.ok()
+    }
+
+    /// The part of `unread` that is about one topic, which is mostly empty.
+    pub fn unread_in(&self, topic: &TopicName) -> UnreadInTopic {
+        let from = (TopicPartition::new(topic, PartitionId(i32::MIN)), Offset(i64::MIN));
+        let answers = self.unread.range(from..).take_while(|((at, _), _)| at.topic == *topic);
+        answers.map(|((at, from), answer)| ((at.partition, *from), *answer)).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::assess::describe::describe;
 use crate::assess::facts::{Facts, SourceHealth};
-use crate::assess::follow_up::wanted;
+use crate::assess::follow_up::{may_lead_on, wanted};
 use crate::assess::inputs::{Inputs, Settings};
 use crate::assess::retention::search::TimeSearch;
 use crate::domain::incident::Event;
@@ -185,8 +185,7 @@ impl Engine {
                     &self.store,
                 )
             });
-            let is_last =
-                wanted.epoch_ends.is_empty() && wanted.records.is_empty() && wanted.unread.is_empty();
+            let is_last = !may_lead_on(&wanted, &self.settings, findings);
             if wanted != Wanted::default() {
                 cluster.follow_up(cycle, wanted, findings).await;
             }

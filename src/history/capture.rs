@@ -8,7 +8,8 @@ use crate::domain::incident::{Cut, Proof};
 use crate::domain::names::{GroupKey, TopicName};
 use crate::domain::units::{PartitionId, Timestamp};
 use crate::store::Store;
-use crate::store::commits::{CommitRow, Divergence, GroupRow};
+use crate::store::commit::{CommitRow, Divergence};
+use crate::store::commits::GroupRow;
 use crate::store::partitions::TopicRow;
 
 pub struct Sample {
@@ -58,7 +59,7 @@ fn group(store: &Store, key: &GroupKey, row: &GroupRow, at: Timestamp) -> Series
     let (mut positions, mut offsets) = (Vec::new(), Vec::new());
     for (topic, position) in row.positions.iter().filter(|(_, position)| !position.commits.is_empty()) {
         let commits = || position.commits.iter();
-        let astray = |known: &CommitRow| Some((known.commit.partition.0, astray(store, key, topic, known)?));
+        let astray = |known: CommitRow| Some((known.commit.partition.0, astray(store, key, topic, &known)?));
         offsets.extend(commits().map(|known| known.commit.offset.0));
         positions.push(PositionShape {
             topic: topic.to_string(),

@@ -7,7 +7,8 @@ use super::guard::{self, Refusal};
 use super::plan::{Step, Terms};
 use super::site::Site;
 use super::verify::Shortfall;
-use crate::assess::facts::{Facts, GroupFacts, PartitionFacts, PositionFacts};
+use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
+use crate::assess::partition::PartitionFacts;
 use crate::domain::expiry::Basis;
 use crate::domain::incident::{Incident, IncidentKind};
 use crate::domain::names::{GroupKey, Storage, TopicPartition};
@@ -66,7 +67,7 @@ fn need(report: &Report, group: &GroupFacts) -> Need {
             unheld.map(|one| (TopicPartition::new(&position.topic, one.partition), one))
         })
     };
-    let is_due = |one: &PartitionFacts| match (one.expiry.at, group.offsets_retention) {
+    let is_due = |one: PartitionFacts| match (one.expiry.at, group.offsets_retention) {
         _ if one.expiry.basis > Basis::LowerBound => group.is_at_rest,
         (Some(at), Some(retention)) => at - now < retention.scaled(HOLD_AT_SHARE),
         (at, _) => at.is_some() && group.is_at_rest,
@@ -74,7 +75,7 @@ fn need(report: &Report, group: &GroupFacts) -> Need {
     // Beside an `assign()` client that runs, only the commits that it has long left alone.
     let takes_all = group.is_at_rest && commits().any(|(_, one)| is_due(one));
     // Old brokers keep the commits on a deleted topic, and would refuse to take them again.
-    let hold = commits().filter(|(at, one)| (takes_all || is_due(one)) && end(&report.facts, at).is_some());
+    let hold = commits().filter(|(at, one)| (takes_all || is_due(*one)) && end(&report.facts, at).is_some());
     let is_let_go = |position: &&PositionFacts| {
         report.verdicts.iter().any(|verdict| {
             verdict.acknowledged.is_some()

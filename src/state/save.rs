@@ -11,7 +11,8 @@ use crate::domain::subject::{Severity, Subject};
 use crate::domain::units::{BrokerId, PartitionId, Timestamp};
 use crate::store::Latch;
 use crate::store::Store;
-use crate::store::commits::{Ahead, CommitRow, Divergence, GroupRow, Observed, Position};
+use crate::store::commit::{Ahead, CommitRow, Divergence, Observed};
+use crate::store::commits::{GroupRow, Position};
 use crate::store::evidence::Vacancy;
 use crate::store::own_writes::OwnChange;
 use crate::store::partitions::{LogSample, PartitionRow, TopicRow};
@@ -69,7 +70,7 @@ fn most_endangered(store: &Store) -> Vec<(&GroupKey, &GroupRow)> {
     let mut groups: Vec<_> = store.groups.iter().collect();
     if groups.iter().map(|(_, group)| commits(group)).sum::<usize>() > MAX_COMMITS {
         groups.sort_by_cached_key(|(_, group)| {
-            let commits = group.positions.values().flat_map(|position| &position.commits);
+            let commits = group.positions.values().flat_map(|position| position.commits.iter());
             commits.filter_map(|known| known.if_stopped.at).min().unwrap_or(Timestamp(i64::MAX))
         });
         let mut total = 0;
@@ -161,7 +162,7 @@ fn group(key: &GroupKey, group: &GroupRow, store: &Store) -> saved::Group {
         doubtful: position.doubtful_rewinds.iter().map(|(one, seen)| (loss(one), seen.0)).collect(),
         commits: {
             let recreated_at = store.topics.get(topic).and_then(|topic| topic.recreated_at);
-            position.commits.iter().map(|known| commit(known, recreated_at)).collect()
+            position.commits.iter().map(|known| commit(&known, recreated_at)).collect()
         },
     };
     let Rhythm { run, usual_rest } = group.rhythm;

@@ -1,9 +1,11 @@
 //! What is known of one cluster, carried from one cycle to the next.
 
+pub mod commit;
 pub mod commits;
 pub mod evidence;
 pub mod own_writes;
 pub mod partitions;
+pub mod rows;
 pub mod time_index;
 
 use std::collections::BTreeMap;
@@ -109,20 +111,5 @@ impl Store {
         self.evidence.values_mut().for_each(|topics| topics.retain(|topic, _| filters.topics.keeps(topic)));
         // What comes into view now is not new.
         self.listed_at.clear();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::store::commits::{CommitRow, Position};
-
-    #[test]
-    fn half_a_million_commits_take_under_80_mib() {
-        let (commits, positions, partitions) = (500_000, 50_000, 100_000);
-        let bytes = commits * size_of::<CommitRow>()
-            + positions * size_of::<Position>()
-            + partitions * size_of::<PartitionRow>();
-        assert!(bytes < 80 << 20, "{} MiB", bytes >> 20);
     }
 }

@@ -58,6 +58,15 @@ pub struct Bracket {
 }
 
 impl Bracket {
+    /// Whether the record is older than `time`, if the bracket lies on one side of it.
+    pub fn is_before(self, time: Timestamp) -> Option<bool> {
+        match self {
+            Self { earliest: Some(earliest), .. } if earliest >= time => Some(false),
+            Self { latest: Some(latest), .. } if latest < time => Some(true),
+            _ => None,
+        }
+    }
+
     /// The record's age, if the bracket is narrow enough to tell.
     pub fn age(self, now: Timestamp, interval: Span) -> Option<Span> {
         let latest = self.latest.map_or(now, |latest| latest.min(now));
@@ -109,9 +118,8 @@ impl TimeIndex {
         self.bracket(offset).earliest.or_else(by_arrival).ok_or(reason)
     }
 
-    /// The age of the record at `offset`, once it is known within tolerance.
-    pub fn age(&self, offset: Offset, now: Timestamp, interval: Span) -> Known<Span> {
-        let proven = self.bracket(offset);
+    /// The age of the record at `offset`, whose bracket is `proven`, once it is known within tolerance.
+    pub fn age(&self, offset: Offset, proven: Bracket, now: Timestamp, interval: Span) -> Known<Span> {
         let by_arrival = || {
             let arrival = self.stamped_on_arrival.and(self.arrival(offset))?;
             let earliest = proven.earliest.map_or(arrival.after, |earliest| earliest.max(arrival.after));

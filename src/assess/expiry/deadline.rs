@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use crate::assess::expiry::tailed::Tailed;
 use crate::domain::expiry::{Basis, Expiry, Rule};
-use crate::domain::ledger::ClassicRecord;
-use crate::domain::snapshot::{Commit, Cycle, Generation, Group, Protocol};
+use crate::domain::ledger::{ClassicRecord, CommitRecord};
+use crate::domain::snapshot::{Cycle, Generation, Group, Protocol};
 use crate::domain::units::{Span, Timestamp};
 use crate::domain::unknown::Known;
-use crate::store::commits::Observed;
+use crate::store::commit::{CommitRow, Observed};
 
 /// The brokers' clocks may differ from ours by this much.
 const CLOCK_SKEW: Span = Span::minutes(1);
@@ -69,12 +69,11 @@ impl Expirer<'_> {
         })
     }
 
-    /// One commit's deadline under `rule`. `moved` is what polls saw of the commit.
-    pub fn deadline(&self, rule: Rule, topic: &str, commit: &Commit, moved: Observed) -> Expiry {
+    /// One commit's deadline under `rule`. `record` is what the tail saw of it.
+    pub fn deadline(&self, rule: Rule, known: &CommitRow, record: Option<CommitRecord>) -> Expiry {
         if rule == Rule::None {
             return Expiry::NEVER;
         }
-        let record = self.tailed.and_then(|tailed| tailed.record(topic, commit, self.cycle));
         let is_current = self.tailed.is_some_and(|tailed| tailed.is_current);
         let explicit = record.and_then(|record| record.expires_at);
         if is_current && explicit.is_some() {
@@ -85,10 +84,10 @@ impl Expirer<'_> {
         let committed = match record {
             Some(record) if is_current => Since { at: record.committed_at, basis: Basis::Exact },
             // A transaction's commit is stamped before polls can see it move.
-            Some(record) if record.offset == commit.offset => {
+            Some(record) if record.offset == known.commit.offset => {
                 Since { at: record.committed_at, basis: Basis::LowerBound }
             }
-            _ => Since::observed(moved, record.map(|record| record.committed_at)),
+            _ => Since::observed(known.moved, record.map(|record| record.committed_at)),
         };
         let (rule, since) = match rule {
             Rule::EmptySince => self.empty_since(committed, record.is_some() && is_current),
@@ -104,7 +103,8 @@ impl Expirer<'_> {
     }
 
     /// The deadline that a commit would have if all members left now.
-    pub fn if_stopped(&self, running: Expiry, topic: &str, commit: &Commit, moved: Observed) -> Expiry {
+    pub fn if_stopped(&self, known: &CommitRow, record: Option<CommitRecord>) -> Expiry {
+        let running = known.expiry;
         let is_stopped = self.group.membership.as_ref().is_ok_and(|found| found.members == 0);
         let Ok(Some(retention)) = self.retention else {
             let is_kept = self.retention == Ok(None) || self.group.protocol == Protocol::Zookeeper;
@@ -113,7 +113,7 @@ impl Expirer<'_> {
         if is_stopped || running.rule != Rule::None || running.basis == Basis::Unknown {
             return running;
         }
-        let by_commit = self.deadline(Rule::LastCommit, topic, commit, moved);
+        let by_commit = self.deadline(Rule::LastCommit, known, record);
         if matches!(self.group.protocol, Protocol::Consumer | Protocol::Streams)
             || by_commit.rule == Rule::Explicit
         {

@@ -1,9 +1,9 @@
 //! The ledger's word on one group, as far as it can be trusted.
 
-use crate::domain::ledger::{CommitRecord, Entry, GroupLedger, Ledger};
+use crate::domain::ledger::{CommitRecord, Entries, Entry, GroupLedger, Ledger};
 use crate::domain::names::GroupName;
 use crate::domain::snapshot::{Commit, Cycle};
-use crate::domain::units::{PartitionId, Span, Timestamp};
+use crate::domain::units::{Span, Timestamp};
 
 /// A record that differs from the fetched commit must be the newer one. This allows for clock skew.
 const CLOCK_SKEW: Span = Span::minutes(1);
@@ -26,19 +26,34 @@ impl<'a> Tailed<'a> {
         })
     }
 
-    pub fn entry(&self, topic: &str, partition: PartitionId) -> Option<&'a Entry> {
-        self.group.commits.get(topic)?.get(&partition)
+    pub fn topic(&self, topic: &str) -> Option<TailedTopic<'a>> {
+        Some(TailedTopic { entries: self.group.commits.get(topic)?, is_current: self.is_current })
+    }
+}
+
+/// The same, about its commits in one topic.
+#[derive(Clone, Copy)]
+pub struct TailedTopic<'a> {
+    pub entries: &'a Entries,
+    pub is_current: bool,
+}
+
+impl<'a> TailedTopic<'a> {
+    /// The entry of exactly this commit.
+    pub fn entry(&self, commit: &Commit) -> Option<&'a Entry> {
+        self.entries
+            .get(commit.partition)
+            .filter(|entry| self.is_current && entry.record.offset == commit.offset)
     }
 
     /// When exactly this commit was made.
-    pub fn commit_time(&self, topic: &str, commit: &Commit) -> Option<Timestamp> {
-        let record = self.entry(topic, commit.partition)?.record;
-        (self.is_current && record.offset == commit.offset).then_some(record.committed_at)
+    pub fn commit_time(&self, commit: &Commit) -> Option<Timestamp> {
+        Some(self.entry(commit)?.record.committed_at)
     }
 
     /// The record of a fetched commit, or of a later one.
-    pub fn record(&self, topic: &str, commit: &Commit, cycle: &Cycle) -> Option<CommitRecord> {
-        let record = self.entry(topic, commit.partition)?.record;
+    pub fn record(&self, commit: &Commit, cycle: &Cycle) -> Option<CommitRecord> {
+        let record = self.entries.get(commit.partition)?.record;
         let contradicts = self.is_current
             && record.offset != commit.offset
             && record.committed_at < cycle.started - CLOCK_SKEW;

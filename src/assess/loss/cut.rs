@@ -3,7 +3,7 @@
 use super::scene::{Found, Scene};
 use crate::domain::incident::IncidentKind::{BeyondEnd, Diverged};
 use crate::domain::incident::{Cut, Proof};
-use crate::store::commits::{CommitRow, Divergence};
+use crate::store::commit::{CommitRow, Divergence};
 
 pub fn judge(scene: &Scene<'_>, after: &mut CommitRow) -> Option<Found> {
     let id = after.commit.partition;
@@ -19,8 +19,8 @@ pub fn judge(scene: &Scene<'_>, after: &mut CommitRow) -> Option<Found> {
         Some((cut, scene.commit_before(id).filter(|before| before.commit.offset > cut.offset)?))
     });
     if let Some((cut, before)) = struck {
-        if !is_of_old_log(before, after, is_beyond) {
-            return (!before.known_cut).then(|| found(before, cut, false));
+        if !is_of_old_log(&before, after, is_beyond) {
+            return (!before.known_cut).then(|| found(&before, cut, false));
         }
         after.known_cut = true;
         if cut.is_exact() {

@@ -7,7 +7,7 @@ use crate::domain::names::{TopicName, TopicPartition};
 use crate::domain::snapshot::Partition;
 use crate::domain::units::{Epoch, Offset, Span, Timestamp};
 use crate::domain::wanted::{Findings, TimeProbe};
-use crate::store::commits::{CommitRow, Divergence};
+use crate::store::commit::{CommitRow, Divergence};
 use crate::store::partitions::PartitionRow;
 
 /// The first record after a cut must be this much newer than the commit. An unclean election takes

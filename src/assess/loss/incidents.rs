@@ -6,7 +6,8 @@ use crate::domain::incident::IncidentKind::{BeyondEnd, Diverged, Expired, Overta
 use crate::domain::incident::{Event, Incident, IncidentKind, Loss};
 use crate::domain::names::{GroupKey, TopicName};
 use crate::domain::units::{PartitionId, Timestamp};
-use crate::store::commits::{CommitRow, Position};
+use crate::store::commit::CommitRow;
+use crate::store::commits::Position;
 
 /// A consumer that keeps falling back must not crowd out every other group's evidence.
 const MAX_PER_POSITION: usize = 32;
@@ -76,9 +77,9 @@ pub fn settle(scene: &Scene<'_>, incidents: &mut [Incident], position: Option<&P
         let (kind, at) = (incident.kind, incident.at);
         for loss in incident.losses.iter_mut().filter(|loss| !loss.is_over) {
             let known = position.and_then(|position| position.commit(loss.partition));
-            refresh(scene, loss, (kind, at), known);
+            refresh(scene, loss, (kind, at), known.as_ref());
             loss.is_over = match known {
-                Some(known) => has_recovered(scene, loss, (kind, at), known),
+                Some(known) => has_recovered(scene, loss, (kind, at), &known),
                 // Unless it expired, the commit was deleted on purpose.
                 None => !expired.contains(&loss.partition),
             };

@@ -23,7 +23,8 @@ use trail::{Trail, Trails};
 use crate::domain::incident::{Event, Incident, IncidentKind, Loss};
 use crate::domain::moves::{Author, Move, Step};
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
-use crate::store::commits::{CommitRow, Position};
+use crate::store::commit::CommitRow;
+use crate::store::commits::Position;
 use crate::store::evidence::Evidence;
 
 /// A broker's stamp and the poll that saw the commit may be out of order by this much.
@@ -48,15 +49,25 @@ pub fn follow(
         retries: Vec::new(),
         repeats: None,
     };
-    for known in scene.before.iter().flat_map(|before| &before.commits) {
+    for known in scene.before.iter().flat_map(|before| before.commits.iter()) {
         let id = known.commit.partition;
         if position.as_ref().is_none_or(|position| position.commit(id).is_none()) {
             walk.commit(id, None, trails.remove(&id));
         }
     }
-    for known in position.iter_mut().flat_map(|position| &mut position.commits) {
-        let id = known.commit.partition;
-        walk.commit(id, Some(known), trails.remove(&id));
+    if let Some(position) = &mut position {
+        let mut changed = BTreeMap::new();
+        for mut known in position.commits.iter() {
+            let (id, unjudged) = (known.commit.partition, known);
+            walk.commit(id, Some(&mut known), trails.remove(&id));
+            if known != unjudged {
+                changed.insert(id, known);
+            }
+        }
+        if !changed.is_empty() {
+            let judged = |known: CommitRow| changed.remove(&known.commit.partition).unwrap_or(known);
+            position.commits = position.commits.iter().map(judged).collect();
+        }
     }
     trails.into_iter().for_each(|(id, trail)| walk.commit(id, None, Some(trail)));
     if let Some(position) = &mut position {
@@ -139,11 +150,11 @@ impl Walk<'_> {
         let newest = scene
             .expirer
             .tailed
-            .and_then(|tailed| tailed.entry(scene.topic, id))
+            .and_then(|tailed| tailed.topic(scene.topic)?.entries.get(id))
             .map(|entry| entry.record.offset);
         let fetched = known.map(|known| known.commit.offset);
         let mut steps =
-            trail.steps(scene.commit_before(id), fetched, (newest, scene.is_tailed()), self.ahead);
+            trail.steps(scene.commit_before(id).as_ref(), fetched, (newest, scene.is_tailed()), self.ahead);
         steps.retain(is_of_this_topic);
         for (index, step) in steps.iter().enumerate() {
             self.repeats = Some(scene.inputs.now).filter(|_| !late.is_empty() && step.time.is_none());

@@ -5,7 +5,7 @@ use crate::assess::range;
 use crate::domain::incident::IncidentKind;
 use crate::domain::moves::{Author, Step};
 use crate::domain::units::{Offset, PartitionId};
-use crate::store::commits::CommitRow;
+use crate::store::commit::CommitRow;
 use crate::store::partitions::Deleter;
 
 /// A consumer does not become this many times faster from one commit to the next.
@@ -32,14 +32,15 @@ pub fn in_passing(
     let (partition, log, before) = (scene.partition(id)?, scene.log(id)?, scene.commit_before(id)?);
     let (start, waiting_since) = (partition.start.ok()?, before.behind_since?);
     let lost = match from == before.commit.offset {
-        true => range::overtaken_by(before, partition),
+        true => range::overtaken_by(&before, partition),
         false => Some(start.past(from)).filter(|lost| *lost > 1)?,
     };
     if lost == 0 || to.next() < start || before.known_overtaken || !scene.was_watched() {
         return None;
     }
     let (activity, found) = (scene.activity, Found::harm(IncidentKind::Overtaken, id, from, lost));
-    if step.author == Author::Outsider || (activity.kept_members && is_out_of_pace(scene, before, (from, to)))
+    if step.author == Author::Outsider
+        || (activity.kept_members && is_out_of_pace(scene, &before, (from, to)))
     {
         return Some(found);
     }

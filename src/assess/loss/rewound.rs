@@ -8,7 +8,8 @@ use crate::domain::incident::{Cut, Proof};
 use crate::domain::incident::{Incident, IncidentKind, Loss};
 use crate::domain::moves::{Author, Step};
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
-use crate::store::commits::{CommitRow, Position};
+use crate::store::commit::CommitRow;
+use crate::store::commits::Position;
 use crate::store::partitions::Deleter;
 
 const MIN_SETTLING: Span = Span::minutes(1);

@@ -7,7 +7,8 @@ use crate::domain::incident::{IncidentKind, Loss};
 use crate::domain::names::{GroupKey, Storage, TopicName, TopicPartition};
 use crate::domain::snapshot::Partition;
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
-use crate::store::commits::{CommitRow, GroupRow, Position};
+use crate::store::commit::CommitRow;
+use crate::store::commits::{GroupRow, Position};
 use crate::store::own_writes::OwnWrites;
 use crate::store::partitions::{PartitionRow, TopicRow};
 
@@ -60,7 +61,8 @@ impl<'a> Scene<'a> {
     }
 
     /// The commit in the last poll, unless it was about an earlier topic of this name.
-    pub fn commit_before(&self, id: PartitionId) -> Option<&'a CommitRow> {
+    #[inline]
+    pub fn commit_before(&self, id: PartitionId) -> Option<CommitRow> {
         self.before?.commit(id).filter(|known| !known.is_stale && !self.is_new_topic())
     }
 

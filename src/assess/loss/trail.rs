@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use crate::domain::moves::{Author, Move, Step, Stride};
 use crate::domain::names::TopicName;
 use crate::domain::units::{Offset, PartitionId, Timestamp};
-use crate::store::commits::{CommitRow, GroupRow};
+use crate::store::commit::CommitRow;
+use crate::store::commits::GroupRow;
 
 pub type Trails = BTreeMap<PartitionId, Trail>;
 

@@ -88,13 +88,13 @@ impl TimeSearch {
                     let goal = Goal { at: TopicPartition::new(topic, partition), offset, range, attempts: 0 };
                     let headroom = proven.earliest.map(|earliest| earliest + retention - now);
                     // Headroom rests on record timestamps alone, so arrival times cannot refresh it.
-                    let has_enough = index.age(offset, now, interval).is_ok_and(|age| {
+                    let has_enough = index.age(offset, proven, now, interval).is_ok_and(|age| {
                         headroom.is_some_and(|headroom| headroom >= (retention - age).scaled(0.9))
                     });
                     if has_enough {
-                        rechecks.offer(index.stamped_on_arrival, goal);
+                        rechecks.offer(index.stamped_on_arrival, || goal);
                     } else {
-                        needed.offer(goal.urgency(retention, headroom), goal);
+                        needed.offer(goal.urgency(retention, headroom), || goal);
                     }
                 }
             }
@@ -117,7 +117,7 @@ impl TimeSearch {
             let is_settled = log.index.bracket(goal.offset).age(now, interval).is_some()
                 || (goal.attempts > 0
                     && log.index.stamped_on_arrival == Some(now)
-                    && log.index.age(goal.offset, now, interval).is_ok());
+                    && log.index.age(goal.offset, log.index.bracket(goal.offset), now, interval).is_ok());
             !is_settled && log.index.failure.is_none() && goal.attempts < MAX_ATTEMPTS
         });
 
@@ -211,7 +211,7 @@ fn unread_positions<'a>(
         let Some(topic) = kafka.topics.get(name) else { continue };
         let unread = known.commits.iter().filter_map(|known| {
             let partition = topic.partitions.get(known.commit.partition.index())?;
-            let offset = range::next_unread(known, partition).max(partition.start.ok()?);
+            let offset = range::next_unread(&known, partition).max(partition.start.ok()?);
             (offset < partition.end.ok()?).then_some((known.commit.partition, offset))
         });
         positions.entry(name).or_default().extend(unread);

@@ -26,7 +26,7 @@ fn up_to_2_0_a_live_caught_up_group_still_expires_partition_by_partition() {
     }
     let position = world.position();
     assert_eq!(position.expiry(), expiry(START + OFFSETS_RETENTION, Rule::Explicit, Basis::Exact));
-    assert_eq!(position.partitions[1].expiry.at, Some(START + Span::hours(25)));
+    assert_eq!(position.partitions.at(1).expiry.at, Some(START + Span::hours(25)));
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn a_deadline_outlasts_its_coordinator() {
         (Err(Unknown::NoCoordinator), Err(Unknown::NoCoordinator));
     let position = world.position();
     assert_eq!(position.expiry(), expiry(START + OFFSETS_RETENTION, Rule::LastCommit, Basis::LowerBound));
-    assert_eq!(position.partitions[0].lag(), Err(Unknown::NoCoordinator));
+    assert_eq!(position.partitions.at(0).lag(), Err(Unknown::NoCoordinator));
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -205,7 +205,7 @@ proptest! {
                     let real = std::mem::replace(&mut world.ledger, seen);
                     let report = world.poll();
                     world.ledger = real;
-                    for partition in report.groups.iter().flat_map(|group| &group.topics).flat_map(|topic| &topic.partitions) {
+                    for partition in report.groups.iter().flat_map(|group| &group.topics).flat_map(|topic| topic.partitions.iter()) {
                         let (shown, real) = (partition.expiry, truth.deadline(partition.partition.index()));
                         match shown.basis {
                             Basis::Exact => prop_assert_eq!(shown.at.map(|at| (at, at)), real),

@@ -212,7 +212,7 @@ fn a_new_coordinator_has_to_repeat_bad_news() {
     world.cycle.topics.get_mut(OFFSETS_TOPIC).unwrap().partitions[0].epoch = Some(Epoch(1));
     let loaded = world.group().clone();
     world.group().commits.as_mut().unwrap().get_mut("t").unwrap()[0].offset = Offset(900);
-    assert_eq!(world.position().partitions[0].commit, Err(Unknown::NoCoordinator));
+    assert_eq!(world.position().partitions.at(0).commit, Err(Unknown::NoCoordinator));
     *world.group() = loaded;
     assert_eq!(incidents(&mut world), []);
 }
@@ -231,7 +231,7 @@ fn markers_are_nothing_to_lose() {
             world.wait(WINDOW);
             let position = world.position();
             assert_eq!((position.progress, &position.incidents[..]), (Some(Progress::CaughtUp), &[][..]));
-            let partition = &position.partitions[0];
+            let partition = position.partitions.at(0);
             assert_eq!(
                 (partition.lag(), partition.time_lag, partition.time_headroom),
                 (Ok(markers.len() as i64), Ok(Span::ZERO), Ok(None))
@@ -261,7 +261,7 @@ fn a_cut_stays_open_after_the_log_regrows_and_is_repaired_at_the_cut() {
     world.write(0, 1500);
     world.wait(WINDOW);
     assert_eq!(incidents(&mut world), [(BeyondEnd, 1000, 1000, true)]);
-    assert_eq!(world.position().partitions[0].diverged(), Ok(Some(1000)));
+    assert_eq!(world.position().partitions.at(0).diverged(), Ok(Some(1000)));
     world.commit(0, 1000);
     assert_eq!(incidents(&mut world), [(BeyondEnd, 1000, 1000, false)]);
 }

@@ -103,5 +103,5 @@ fn an_open_transaction_is_the_producers_stall() {
     world.partition(0).stable = Ok(Offset(10));
     world.commit(0, 10);
     assert_eq!(after_a_window(&mut world, |_| {}), Some(CaughtUp));
-    assert_eq!(world.position().partitions[0].lag(), Ok(40));
+    assert_eq!(world.position().partitions.at(0).lag(), Ok(40));
 }

@@ -2,7 +2,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::world::*;
-use crate::assess::facts::SizeHeadroom;
+use crate::assess::partition::SizeHeadroom;
 use crate::domain::snapshot::Commit;
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
 use crate::domain::unknown::Unknown;
@@ -46,7 +46,7 @@ proptest! {
             (0..).zip(&offsets).for_each(|(group, offset)| commit_group(&mut world, group, 0, *offset));
             for (group, offset) in world.poll().groups.iter().zip(&offsets) {
                 let age = world.logs[0].get(*offset).map_or(Span::ZERO, |written| world.now - *written);
-                let error = (group.topics[0].partitions[0].time_lag.unwrap() - age).0.abs();
+                let error = (group.topics[0].partitions.at(0).time_lag.unwrap() - age).0.abs();
                 prop_assert!(error <= INTERVAL.0.max(age.0 / 50), "off by {error} ms at age {age}");
             }
             let now = world.now;
@@ -69,7 +69,7 @@ proptest! {
             world.partition(0).start = Ok(Offset(start));
             world.settings.max_lookups = max_lookups;
             world.commit(0, commit);
-            let headroom = world.position().partitions[0].time_headroom;
+            let headroom = world.position().partitions.at(0).time_headroom;
             prop_assert!(world.lookups <= max_lookups);
             let newest = *world.logs[0][start as usize..=commit.max(start) as usize].iter().max().unwrap();
             prop_assert!(headroom.ok().flatten().is_none_or(|headroom| headroom <= newest + RETENTION - world.now));
@@ -97,7 +97,7 @@ fn the_position_nearest_to_loss_is_looked_up_first() {
         .map(|one| one.partition.0)
         .collect();
     assert_eq!(known, [13]);
-    assert_eq!(position.partitions[0].time_lag, Err(Unknown::Pending));
+    assert_eq!(position.partitions.at(0).time_lag, Err(Unknown::Pending));
     assert_eq!(position.combine(|one| one.time_headroom, Ord::min), None, "a part is not the whole");
 }
 
@@ -136,7 +136,7 @@ fn records_without_timestamps_have_neither_time_lag_nor_headroom() {
     let mut world = World::new(1);
     world.append(0, [Timestamp(-1); 10]);
     world.commit(0, 5);
-    let partition = world.position().partitions.remove(0);
+    let partition = world.position().partitions.at(0);
     assert_eq!(
         (partition.time_lag, partition.time_headroom),
         (Err(Unknown::NoTimestamps), Err(Unknown::NoTimestamps))
@@ -154,7 +154,7 @@ fn size_headroom_uses_the_write_rate_and_is_absent_on_tiered_topics() {
     world.write(0, 150);
     world.partition(0).size = Ok(15_000);
     let headroom = SizeHeadroom { bytes: 85_000, time: Some(Span::seconds(85)) };
-    assert_eq!(world.position().partitions[0].size_headroom, Ok(Some(headroom)));
+    assert_eq!(world.position().partitions.at(0).size_headroom, Ok(Some(headroom)));
     world.topic_config().tiered = true;
-    assert_eq!(world.position().partitions[0].size_headroom, Ok(None));
+    assert_eq!(world.position().partitions.at(0).size_headroom, Ok(None));
 }

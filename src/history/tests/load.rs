@@ -15,7 +15,7 @@ use crate::history::chronicle::Chronicle;
 use crate::history::past::{self, Present};
 use crate::history::{capture, course};
 use crate::store::Store;
-use crate::store::commits::{CommitRow, Observed};
+use crate::store::commit::{CommitRow, Observed};
 use crate::store::partitions::{LogSample, PartitionRow};
 
 const REFERENCE_GROUPS: usize = 500;
@@ -105,9 +105,14 @@ impl Load {
         }
         for (index, group) in store.groups.values_mut().enumerate() {
             group.assessed_at = Some(time(minute));
-            let rows = group.positions.values_mut().flat_map(|position| &mut position.commits);
-            rows.zip(self.commits(index, minute))
-                .for_each(|(row, offset)| row.commit.offset = Offset(offset));
+            let mut offsets = self.commits(index, minute).into_iter().map(Offset);
+            for (_, position) in group.positions.iter_mut() {
+                let moved = |row: CommitRow| CommitRow {
+                    commit: Commit { offset: offsets.next().unwrap(), ..row.commit },
+                    ..row
+                };
+                position.commits = position.commits.iter().map(moved).collect();
+            }
         }
     }
 }

@@ -1,10 +1,8 @@
 //! Folds records into the ledger, and notes the moves that polls would miss or misread.
 
-use litemap::LiteMap;
-
 use super::decode::{Change, Record};
 use crate::domain::filter::Filters;
-use crate::domain::ledger::{CommitRecord, Entry, FastMap, GroupLedger, Ledger};
+use crate::domain::ledger::{CommitRecord, Entries, Entry, FastMap, GroupLedger, Ledger};
 use crate::domain::moves::{Author, Due, Horizon, Move, Step, Stride, step_size};
 use crate::domain::names::TopicPartition;
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
@@ -86,10 +84,8 @@ impl Folder {
         let author = if has_members { Author::Member } else { Author::Anybody };
         let (to, time) = (Some(record.offset), Some(record.committed_at));
         let first = Step { from: None, to, time, author, stride: Stride::First, due: None };
-        let Some(entry) = commits.get_mut(&partition) else {
-            commits.insert(partition, Entry { record, since: record.committed_at, step: 0, back: 0 });
-            return Some(first);
-        };
+        let new = Entry { record, since: record.committed_at, step: 0, back: 0 };
+        let Some(entry) = commits.find_or_insert(partition, new) else { return Some(first) };
         let before = *entry;
         entry.record = record;
         let from = before.record.offset;
@@ -121,9 +117,9 @@ impl Folder {
         let before = group
             .commits
             .get_mut(topic)
-            .and_then(|commits| commits.remove(&partition))
+            .and_then(|commits| commits.remove(partition))
             .map(|entry| entry.record);
-        if group.commits.get(topic).is_some_and(LiteMap::is_empty) {
+        if group.commits.get(topic).is_some_and(Entries::is_empty) {
             group.commits.remove(topic);
         }
         let empty_since =
@@ -198,7 +194,7 @@ mod tests {
         for change in [commit(Some(stored)), Change::Classic(Some(classic)), Change::Classic(None)] {
             folder.apply(&mut ledger, Record { group: "g", change }, origin);
         }
-        assert_eq!(ledger.groups["g"].commits["t"][&PartitionId(0)].record, stored);
+        assert_eq!(ledger.groups["g"].commits["t"].get(PartitionId(0)).unwrap().record, stored);
 
         folder.apply(&mut ledger, Record { group: "g", change: commit(None) }, origin);
         assert!(ledger.groups.is_empty());

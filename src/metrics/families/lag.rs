@@ -1,6 +1,7 @@
 //! Commits, lag and members, under kafka_exporter's names.
 
-use crate::assess::facts::{PartitionFacts, PositionFacts};
+use crate::assess::facts::PositionFacts;
+use crate::assess::partition::PartitionFacts;
 use crate::domain::names::Storage::{self, Kafka, Zookeeper};
 use crate::domain::snapshot::ShareOffset;
 use crate::domain::unknown::Known;
@@ -121,15 +122,15 @@ fn each_partition(
     view: &View<'_>,
     out: &mut Samples<'_>,
     storage: Storage,
-    value: fn(&PartitionFacts) -> Known<i64>,
+    value: impl Fn(&PartitionFacts) -> Known<i64>,
 ) {
     if view.granularity == Granularity::Topic {
         return;
     }
     for (group, position) in view.positions().filter(|(group, _)| group.key.storage == storage) {
-        for partition in &position.partitions {
+        for partition in position.partitions.iter() {
             let labels = [(&group.key.name).into(), partition.partition.into(), (&position.topic).into()];
-            out.put_some(&labels, value(partition).ok());
+            out.put_some(&labels, value(&partition).ok());
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::assess::facts::{GroupFacts, PartitionFacts, PositionFacts};
+use crate::assess::facts::{GroupFacts, PositionFacts};
+use crate::assess::partition::PartitionFacts;
 use crate::domain::spelled::Spelled;
 use crate::domain::unknown::{Known, Unknown};
 use crate::metrics::catalogue::{Family, View};
@@ -244,14 +245,14 @@ pub fn by_granularity<V: Into<Value>>(
     out: &mut Samples<'_>,
     limit: Option<&str>,
     value: impl Fn(&PartitionFacts) -> Known<Option<V>>,
-    merge: fn(V, V) -> V,
+    merge: impl Fn(V, V) -> V + Copy,
 ) {
     let count = 1 + usize::from(limit.is_some());
     for (group, position) in view.positions() {
         if view.granularity == Granularity::Partition {
-            for partition in &position.partitions {
+            for partition in position.partitions.iter() {
                 let more = [partition.partition.into(), limit.into()];
-                put_position(out, group, position, &more[..count], value(partition).ok().flatten());
+                put_position(out, group, position, &more[..count], value(&partition).ok().flatten());
             }
         } else {
             put_position(
@@ -268,7 +269,7 @@ pub fn by_granularity<V: Into<Value>>(
 fn unknown_partitions(view: &View<'_>, out: &mut Samples<'_>) {
     for (group, position) in view.positions() {
         let mut counts: BTreeMap<(&str, Unknown), usize> = BTreeMap::new();
-        for partition in &position.partitions {
+        for partition in position.partitions.iter() {
             let headroom = partition.time_headroom.err().or(partition.size_headroom.err());
             for (value, reason) in [
                 ("lag", partition.lag().err()),

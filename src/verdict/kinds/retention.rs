@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::assess::facts::{Pace, PartitionFacts, SizeHeadroom};
+use crate::assess::partition::{Pace, PartitionFacts, SizeHeadroom};
 use crate::assess::retention::rescue::doubled;
 use crate::domain::configs::TopicConfig;
 use crate::domain::incident::IncidentKind;
@@ -60,10 +60,10 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
     let config = case.facts.configs.topic(&case.position.topic);
     let partitions = || case.position.partitions.iter().filter(|partition| !partition.is_one_short);
     let outlooks = partitions()
-        .flat_map(|partition| [by_time(case, partition, config), by_size(case, partition, config)]);
+        .flat_map(|partition| [by_time(case, &partition, config), by_size(case, &partition, config)]);
     let worst = outlooks.flatten().max_by_key(|outlook| (outlook.severity, outlook.left.map(Reverse)));
     let severity = worst.as_ref().map(|worst| worst.severity);
-    let is_unsure = |partition: &PartitionFacts| {
+    let is_unsure = |partition: PartitionFacts| {
         partition.time_headroom.is_err()
             || partition.size_headroom.is_err()
             || partition.time_lag == Err(Unknown::Pending)

@@ -1,7 +1,7 @@
 //! A group has members, and gets nowhere.
 
 use super::incident;
-use crate::assess::facts::{Pace, PartitionFacts};
+use crate::assess::partition::{Pace, PartitionFacts, Wait};
 use crate::domain::progress::Progress;
 use crate::domain::subject::Severity;
 use crate::verdict::finding::Finding;
@@ -25,10 +25,8 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
         return None;
     }
     let (position, window) = (case.position, case.policy().stall_after);
-    let is_unwatched = |partition: &PartitionFacts| {
-        partition.pace == Pace::Unseen
-            && !partition.is_one_short
-            && partition.time_lag.is_ok_and(|lag| lag >= window)
+    let is_unwatched = |partition: PartitionFacts| {
+        partition.pace == Pace::Unseen && !partition.is_one_short && partition.wait == Wait::Long
     };
     match position.progress {
         Some(Progress::Stalled) => {

@@ -1,6 +1,6 @@
 //! Something that the other kinds go by cannot be had.
 
-use crate::assess::facts::PartitionFacts;
+use crate::assess::partition::PartitionFacts;
 use crate::domain::subject::Severity;
 use crate::domain::unknown::Unknown;
 use crate::verdict::finding::Finding;
@@ -24,7 +24,7 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
         |reason: &Unknown| !matches!(reason, Unknown::Unsupported | Unknown::OutOfRange | Unknown::NoTopic);
     let partitions = || case.position.partitions.iter();
     let lag = partitions().filter_map(|partition| partition.lag().err()).find(is_gap);
-    let of_headroom = |partition: &PartitionFacts| {
+    let of_headroom = |partition: PartitionFacts| {
         let of_age = partition.time_lag.err().filter(|reason| *reason != Unknown::NoTimestamps);
         [partition.time_headroom.err(), partition.size_headroom.err(), of_age]
     };

@@ -9,7 +9,8 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::view::{Cluster, IncidentRow, Parameters, View, page_of};
-use crate::assess::facts::{GroupFacts, PartitionFacts, PositionFacts};
+use crate::assess::facts::{GroupFacts, PositionFacts};
+use crate::assess::partition::PartitionFacts;
 use crate::domain::expiry::Expiry;
 use crate::domain::incident::Loss;
 use crate::domain::spelled::Spelled;
@@ -111,7 +112,7 @@ fn group(cluster: Cluster<'_>, group: &GroupFacts, with_partitions: bool) -> Val
         topic["incidents"] =
             position.incidents.iter().map(|one| incident(cluster, (group, position, one))).collect();
         if with_partitions {
-            topic["partitions"] = position.partitions.iter().map(partition).collect();
+            topic["partitions"] = position.partitions.iter().map(|one| partition(position, &one)).collect();
         }
         topic
     };
@@ -153,7 +154,7 @@ fn expiry(expiry: Expiry) -> Value {
     json!({ "timestamp_seconds": expiry.at.map(seconds), "rule": expiry.rule, "basis": expiry.basis })
 }
 
-fn partition(partition: &PartitionFacts) -> Value {
+fn partition(position: &PositionFacts, partition: &PartitionFacts) -> Value {
     let size = partition.size_headroom.ok().flatten();
     json!({
         "partition": partition.partition,
@@ -167,7 +168,7 @@ fn partition(partition: &PartitionFacts) -> Value {
         "size_headroom_seconds": size.and_then(|size| size.time).map(Span::as_seconds),
         "diverged_at": partition.diverged_at,
         "expiry": expiry(partition.expiry),
-        "owner": partition.owner.as_ref().map(|owner| json!({ "client_id": owner.client_id, "host": owner.host })),
+        "owner": position.owner(partition.partition).map(|owner| json!({ "client_id": owner.client_id, "host": owner.host })),
         "unknown": {
             "lag": partition.lag().err(),
             "time_lag": partition.time_lag.err(),

@@ -10,7 +10,8 @@ use maud::{Markup, html};
 use super::layout::{self, cluster_name, time};
 use super::overview::{progress_badge, table};
 use super::view::{Cluster, Parameters, View, link};
-use crate::assess::facts::{GroupFacts, PartitionFacts, PositionFacts};
+use crate::assess::facts::{GroupFacts, PositionFacts};
+use crate::assess::partition::PartitionFacts;
 use crate::domain::expiry::{Expiry, Rule};
 use crate::domain::names::GroupKey;
 use crate::domain::units::Offset;
@@ -111,14 +112,14 @@ fn topic(cluster: Cluster<'_>, key: &GroupKey, position: &PositionFacts) -> Mark
                 (table(&["Incident", "What happened", "When", "Status"], html! { @for incident in &position.incidents { tr { (layout::incident_cells(cluster, key, &position.topic, incident)) } } }))
             }
             @if !position.partitions.is_empty() {
-                (table(&["Partition", "Start", "Log", "Commit", "End", "Lag", "Time lag", "Headroom", "Owner"], html! { @for one in &position.partitions { (partition(one)) } }))
+                (table(&["Partition", "Start", "Log", "Commit", "End", "Lag", "Time lag", "Headroom", "Owner"], html! { @for one in position.partitions.iter() { (partition(position, &one)) } }))
                 p.legend { span.read { "read" } span.unread { "unread" } span.lost { "deleted unread, or cut" } }
             }
         }
     }
 }
 
-fn partition(partition: &PartitionFacts) -> Markup {
+fn partition(position: &PositionFacts, partition: &PartitionFacts) -> Markup {
     let cell = |value: Known<String>| html! { td.number { @match value { Ok(text) => (text), Err(reason) => span.faint title=(reason.explain()) { "unknown" } } } };
     let offset = |offset: Known<Offset>| cell(offset.map(|offset| words::number(offset.0)));
     let by_size = partition.size_headroom.ok().flatten().and_then(|headroom| headroom.time);
@@ -135,7 +136,7 @@ fn partition(partition: &PartitionFacts) -> Markup {
             (cell(partition.lag().map(words::number)))
             (cell(partition.time_lag.map(words::span)))
             (cell(headroom))
-            td.name { @if let Some(owner) = &partition.owner { bdi { (owner.client_id) } " " span.faint { (owner.host) } } @else { span.faint { "–" } } }
+            td.name { @if let Some(owner) = position.owner(partition.partition) { bdi { (owner.client_id) } " " span.faint { (owner.host) } } @else { span.faint { "–" } } }
         }
     }
 }

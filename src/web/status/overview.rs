@@ -8,7 +8,8 @@ use maud::{Markup, html};
 
 use super::layout::{self, badge, cluster_name, group_name, time};
 use super::view::{Cluster, Parameters, View, link, page_of};
-use crate::assess::facts::{GroupFacts, PartitionFacts};
+use crate::assess::facts::GroupFacts;
+use crate::assess::partition::PartitionFacts;
 use crate::domain::ack::Ack;
 use crate::domain::expiry::Basis;
 use crate::domain::hazard::Hazard;
