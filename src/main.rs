@@ -16,6 +16,7 @@ mod fuzz;
 mod history;
 mod kafka;
 mod metrics;
+mod otlp;
 mod poll;
 mod repair;
 mod settings;

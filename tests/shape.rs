@@ -20,7 +20,7 @@ const ORDER: &[&[&str]] = &[
     &["repair"],
     &["engine"],
     &["metrics"],
-    &["web", "cli"],
+    &["web", "cli", "otlp"],
     &["app"],
     &["main"],
 ];

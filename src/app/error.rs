@@ -2,6 +2,7 @@
 
 use super::watcher::Refusal;
 use crate::config::ConfigError;
+use crate::otlp::settings::SettingsError;
 use crate::state::StateError;
 use crate::tls::error::TlsError;
 
@@ -9,6 +10,8 @@ use crate::tls::error::TlsError;
 pub enum StartError {
     #[error(transparent)]
     Config(#[from] ConfigError),
+    #[error(transparent)]
+    Otlp(#[from] SettingsError),
     #[error("cannot start again with the Kerberos environment: {0}")]
     Kerberos(#[source] std::io::Error),
     #[error("cannot start: {0}")]

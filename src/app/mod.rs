@@ -12,6 +12,7 @@ mod live;
 mod logging;
 mod notes;
 mod past;
+mod push;
 mod recall;
 mod remote;
 mod serve;
@@ -27,6 +28,7 @@ use clap::ArgMatches;
 use self::error::StartError;
 use crate::cli::commands::Purpose;
 use crate::cli::{self, Command};
+use crate::otlp::settings::PushSettings;
 
 pub fn run() -> ExitCode {
     let failure = |command: Option<&str>| ExitCode::from(cli::commands::failure_code(command));
@@ -67,6 +69,7 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
     }
     Ok(match command {
         Command::CheckConfig => {
+            PushSettings::from_environment()?;
             println!("The settings are valid.");
             ExitCode::SUCCESS
         }

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::clusters::Clusters;
 use super::error::ServeError;
-use super::{kerberos, settings};
+use super::{kerberos, push, settings};
 use crate::config::{Config, Values};
 use crate::metrics::ProcessMetrics;
 use crate::web::{self, Access, Published};
@@ -47,6 +47,7 @@ async fn serve(config: Config, flags: Values, clients: &Handle) -> Result<(), Se
     let (access, current) = watch::channel(access_for(&config)?);
     let (reloads, mut requested) = mpsc::channel(1);
     let published = Published { clusters: clusters.feeds(), process: metrics.registry.clone() };
+    push::start(published.clone(), &metrics, listener.local_addr()?.port())?;
     let router = web::router(published, &config.web, &current, reloads);
     let listener = {
         let _theirs = clients.enter();

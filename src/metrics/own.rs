@@ -34,6 +34,7 @@ catalogue! {
     );
     RELOAD_SUCCESSFUL = Metric::gauge("offsetwatch_config_last_reload_successful", &[], "0 if the last reload failed and the settings from before it are in use, else 1.");
     RELOAD_TIME = Metric::gauge("offsetwatch_config_last_reload_success_timestamp_seconds", &[], "When the settings in use were read.");
+    OTLP_PUSHES = counter("offsetwatch_otlp_pushes_total", &["outcome"], "Pushes over OTLP: done or failed. Absent unless it pushes.");
     POLL_INTERVAL = Metric::gauge("offsetwatch_poll_interval_seconds", &[], "The time between two polls.");
     POLL_DURATION = Metric::gauge("offsetwatch_poll_duration_seconds", &[], "How long polls take, from the first request to the published report.")
         .of_kind(Kind::Histogram);
@@ -90,6 +91,10 @@ impl ProcessMetrics {
         };
         metrics.note_load(true);
         Ok(metrics)
+    }
+
+    pub fn otlp_pushes(&self) -> Result<IntCounterVec> {
+        register(&self.registry, IntCounterVec::new(options(&OTLP_PUSHES), OTLP_PUSHES.labels))
     }
 
     pub fn note_load(&self, succeeded: bool) {

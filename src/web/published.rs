@@ -1,13 +1,15 @@
 //! What the pollers hand to the routes.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::http::StatusCode;
+use bytes::Bytes;
 use prometheus::Registry;
 use tokio::sync::watch;
 
 use super::refusal::Refusal;
-use crate::metrics::Rendered;
+use crate::metrics::{Rendered, scrape};
 use crate::settings::cluster::ClusterSettings;
 use crate::state::Inbox;
 use crate::words::quoted;
@@ -21,6 +23,7 @@ pub struct ClusterFeed {
     pub inbox: Inbox,
 }
 
+#[derive(Clone)]
 pub struct Published {
     /// A reload can change them.
     pub clusters: watch::Receiver<Vec<ClusterFeed>>,
@@ -28,6 +31,11 @@ pub struct Published {
 }
 
 impl Published {
+    /// What `/metrics` would send now.
+    pub fn gzipped_scrape(&self) -> Vec<Bytes> {
+        scrape(&self.latest(), &self.registries(), Instant::now()).gzip()
+    }
+
     pub(super) fn latest(&self) -> Vec<Arc<Rendered>> {
         self.clusters.borrow().iter().map(|cluster| Arc::clone(&cluster.latest.borrow())).collect()
     }

@@ -1,4 +1,4 @@
-//! Every panel's query, on a real Prometheus, at each granularity.
+//! Every panel's query, on Prometheus 2 and 3, at each granularity.
 
 use std::collections::BTreeSet;
 
@@ -23,8 +23,15 @@ fn every_panel_has_data_at_each_granularity() {
     let exporters = granularities.map(|name| {
         Exporter::start_on(cluster, "board", &["--metrics.granularity", name, "--cluster.name", name])
     });
-    let prometheus = Prometheus::start(&exporters.each_ref(), None);
+    let scraped = exporters.each_ref();
+    // Each takes some seconds to find its targets.
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert_data(&Prometheus::release_3(&scraped), granularities));
+        assert_data(&Prometheus::start(&scraped, None), granularities);
+    });
+}
 
+fn assert_data(prometheus: &Prometheus, granularities: [&str; 3]) {
     // As Grafana does it, with one group chosen and all topics.
     let fill = |expression: &str, cluster: &str| {
         let values =
@@ -34,7 +41,7 @@ fn every_panel_has_data_at_each_granularity() {
     for choice in granularities.into_iter().chain([".*"]) {
         let is_empty = |query: &PanelQuery| {
             let run = if query.is_instant { Prometheus::query } else { Prometheus::query_last_minute };
-            run(&prometheus, &fill(&query.expression, choice)).is_empty()
+            run(prometheus, &fill(&query.expression, choice)).is_empty()
         };
         let expected: BTreeSet<String> =
             EMPTY.into_iter().chain((choice == "topic").then_some(PER_PARTITION)).map(String::from).collect();

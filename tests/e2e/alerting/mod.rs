@@ -4,6 +4,7 @@ mod agreement;
 mod catalogue;
 mod dashboards;
 mod paging;
+mod pushing;
 mod remedies;
 mod runbook;
 mod servers;

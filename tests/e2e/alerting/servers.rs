@@ -50,8 +50,31 @@ impl Prometheus {
         Self::with_rules(shipped::RULES, MINUTE, exporters, pager)
     }
 
+    pub fn release_3(exporters: &[&Exporter]) -> Self {
+        Self::run(prometheus_3(), shipped::RULES, MINUTE, exporters, None)
+    }
+
+    /// Scrapes nothing, and takes OTLP.
+    pub fn receiving() -> Self {
+        Self::run(prometheus_taking_otlp(), shipped::RULES, MINUTE, &[], None)
+    }
+
+    pub fn address(&self) -> &str {
+        &self.server.address
+    }
+
     /// Each minute of a rule's `for` or `keep_firing_for` lasts `minute`. Nothing else is changed.
     pub fn with_rules(
+        rules: &'static str,
+        minute: Duration,
+        exporters: &[&Exporter],
+        pager: Option<&Pager>,
+    ) -> Self {
+        Self::run(Command::new("prometheus"), rules, minute, exporters, pager)
+    }
+
+    fn run(
+        mut command: Command,
         rules: &'static str,
         minute: Duration,
         exporters: &[&Exporter],
@@ -70,7 +93,6 @@ impl Prometheus {
             "alerting": {"alertmanagers": [{"static_configs": [{"targets": alertmanagers}]}]},
             "scrape_configs": [{"job_name": "offsetwatch", "static_configs": [{"targets": exporters}]}],
         });
-        let mut command = Command::new("prometheus");
         command.arg("--rules.alert.resend-delay=5s").arg("--storage.tsdb.path").arg(scratch.path("data"));
         let prometheus = Self { server: Server::start(&mut command, &settings.to_string(), scratch), rules };
         wait_until("the first scrapes", || prometheus.query("offsetwatch_up == 1").len() == exporters.len());

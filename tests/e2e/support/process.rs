@@ -23,6 +23,24 @@ fn reaper(action: &str, argument: &str) -> Child {
     command.spawn().unwrap()
 }
 
+pub fn prometheus_3() -> Command {
+    let directory = std::env::var_os("PROMETHEUS_3").expect("PROMETHEUS_3; use scripts/test");
+    Command::new(Path::new(&directory).join("prometheus"))
+}
+
+/// The first call on a machine builds it, which takes minutes.
+pub fn prometheus_taking_otlp() -> Command {
+    static PATH: LazyLock<String> = LazyLock::new(|| {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/prometheus-receiver");
+        let output = Command::new(script).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().into()
+    });
+    let mut command = Command::new(&*PATH);
+    command.arg("--web.enable-otlp-receiver");
+    command
+}
+
 pub struct Process {
     child: Child,
     reaper: Child,
