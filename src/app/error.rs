@@ -1,5 +1,6 @@
 //! Why the program cannot start, or cannot take up new settings.
 
+use super::reshard::ReshardError;
 use super::watcher::Refusal;
 use crate::config::ConfigError;
 use crate::otlp::settings::SettingsError;
@@ -12,6 +13,8 @@ pub enum StartError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Otlp(#[from] SettingsError),
+    #[error(transparent)]
+    Reshard(#[from] ReshardError),
     #[error("cannot start again with the Kerberos environment: {0}")]
     Kerberos(#[source] std::io::Error),
     #[error("cannot start: {0}")]

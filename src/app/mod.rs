@@ -15,6 +15,7 @@ mod past;
 mod push;
 mod recall;
 mod remote;
+mod reshard;
 mod serve;
 mod settings;
 mod watcher;
@@ -52,8 +53,12 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(matches: &ArgMatches) -> Result<ExitCode, StartError> {
-    if let Some(help) = cli::long_help(matches) {
-        let _ = std::io::stdout().write_all(help.as_bytes());
+    if let Some(help) = cli::about_itself(matches) {
+        let _ = std::io::stdout().write_all(&help);
+        return Ok(ExitCode::SUCCESS);
+    }
+    if let Some(request) = cli::commands::reshard::request(matches) {
+        reshard::run(&request)?;
         return Ok(ExitCode::SUCCESS);
     }
     let cli::Invocation { command, flags } = cli::invocation(matches)?;

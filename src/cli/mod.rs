@@ -1,6 +1,7 @@
 //! The command line.
 
 pub mod commands;
+mod manual;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -50,7 +51,7 @@ fn parser_showing(all: bool) -> Parser {
             "writes",
             "Also check the rights that hold, release and restore need. Nothing is written",
         ));
-    Parser::new("offsetwatch")
+    let parser = Parser::new("offsetwatch")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .after_help(format!("{}{SPELLINGS}", if all { "" } else { MORE_HELP }))
@@ -59,13 +60,24 @@ fn parser_showing(all: bool) -> Parser {
         .subcommand(commands::ack::parser())
         .subcommands(commands::writes::parsers())
         .subcommand(doctor)
+        .subcommand(commands::reshard::parser())
+        .subcommand(manual::parser())
         .arg(switch("config.check", "Check the settings and the files that they name, and exit"))
-        .arg(switch("help-long", "Print help with every flag").alias("help-man").global(true))
-        .args(flags::arguments(all))
+        .arg(switch("help-long", "Print help with every flag").global(true))
+        .args(flags::arguments(all));
+    let man_page = manual::flag(&parser).hide(!all);
+    parser.arg(man_page)
 }
 
-pub fn long_help(matches: &ArgMatches) -> Option<String> {
-    matches.get_flag("help-long").then(|| parser_showing(true).render_help().to_string())
+/// What the program was asked to print about itself, if anything.
+pub fn about_itself(matches: &ArgMatches) -> Option<Vec<u8>> {
+    if matches.get_flag("help-long") {
+        Some(parser_showing(true).render_help().to_string().into())
+    } else if let Some(command) = matches.get_one::<String>("help-man") {
+        manual::page(parser_showing(true), command).ok()
+    } else {
+        manual::completions(matches, || parser_showing(true))
+    }
 }
 
 /// Replaces each `@file` by the file's lines, as kafka_exporter does.

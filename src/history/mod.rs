@@ -11,6 +11,7 @@ pub mod fuzz;
 mod pack;
 pub mod past;
 pub mod recorder;
+pub mod reshard;
 pub mod segment;
 #[cfg(test)]
 mod tests;

@@ -164,7 +164,7 @@ fn too_early(directory: &Path, segments: &[Segment], asked: Timestamp) -> Histor
     }
 }
 
-fn mishaps(reader: &Reader) -> Result<Vec<Notice>, Fault> {
+pub(super) fn mishaps(reader: &Reader) -> Result<Vec<Notice>, Fault> {
     let notice = |row: rusqlite::Result<(i64, String, Option<i32>, Vec<u8>)>| {
         let (at, topic, partition, mishap) = row?;
         let (topic, partition) = (topic.as_str().into(), partition.map(PartitionId));

@@ -17,6 +17,7 @@ use crate::domain::units::{Span, Timestamp};
 use crate::settings::cluster::ClusterSettings;
 use crate::state;
 
+pub const DIRECTORY: &str = "history";
 pub(super) const LENGTH: Span = Span::hours(6);
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 /// The database, and what SQLite keeps beside it.
@@ -24,7 +25,7 @@ const SUFFIXES: [&str; 4] = ["db", "db-wal", "db-shm", "db-journal"];
 
 /// Where a cluster's history is, if it has a state directory.
 pub fn directory(settings: &ClusterSettings) -> Option<PathBuf> {
-    state::path(settings).map(|file| file.with_file_name("history"))
+    state::path(settings).map(|file| file.with_file_name(DIRECTORY))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

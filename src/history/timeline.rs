@@ -78,7 +78,7 @@ pub fn read(
     Ok(timeline)
 }
 
-fn gather(
+pub(super) fn gather(
     reader: &Reader,
     selection: &Selection,
     since: Timestamp,

@@ -17,7 +17,8 @@ use crate::domain::units::Timestamp;
 use crate::settings::cluster::ClusterSettings;
 use crate::store::Store;
 
-const FILE: &str = "state";
+pub(super) const CLUSTER_PREFIX: &str = "cluster-";
+pub(super) const FILE: &str = "state";
 const NEW_FILE: &str = "state.new";
 
 pub struct StateDir {
@@ -40,7 +41,7 @@ pub fn directory(settings: &ClusterSettings) -> Option<PathBuf> {
     let root = settings.state_dir.as_ref()?;
     Some(settings.name.as_ref().map_or_else(
         || root.clone(),
-        |name| root.join(format!("cluster-{}", utf8_percent_encode(name, NON_ALPHANUMERIC))),
+        |name| root.join(format!("{CLUSTER_PREFIX}{}", utf8_percent_encode(name, NON_ALPHANUMERIC))),
     ))
 }
 
@@ -51,15 +52,16 @@ pub fn path(settings: &ClusterSettings) -> Option<PathBuf> {
 /// The saved store with the notes that wait for it, without the lock.
 /// Saves replace the file whole, so a daemon may be running.
 pub fn read_only(settings: &ClusterSettings) -> Result<Option<Store>, StateError> {
-    let Some(path) = path(settings) else { return Ok(None) };
-    if matches!(path.try_exists(), Ok(false)) {
-        return Ok(None);
-    }
+    let has_file = |directory: &PathBuf| !matches!(directory.join(FILE).try_exists(), Ok(false));
+    directory(settings).filter(has_file).map(|directory| with_notes(&directory)).transpose()
+}
+
+pub(super) fn with_notes(directory: &Path) -> Result<Store, StateError> {
     // These first: a daemon removes a note only once the file holds it.
-    let notes = directory(settings).map(|directory| spool::peek(&directory)).unwrap_or_default();
-    let mut store = file::read(&path)?;
+    let notes = spool::peek(directory);
+    let mut store = file::read(&directory.join(FILE))?;
     notes.into_iter().for_each(|note| store.take_up(note, SystemTime::now().into()));
-    Ok(Some(store))
+    Ok(store)
 }
 
 impl StateDir {
@@ -170,7 +172,7 @@ fn is_unwritable(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::ReadOnlyFilesystem)
 }
 
-fn lock(directory: &Path) -> Result<Arc<File>, StateError> {
+pub(super) fn lock(directory: &Path) -> Result<Arc<File>, StateError> {
     let fail = |error| StateError::Io(directory.into(), error);
     fs::create_dir_all(directory).map_err(fail)?;
     let handle = File::open(directory).map_err(fail)?;
@@ -182,7 +184,7 @@ fn lock(directory: &Path) -> Result<Arc<File>, StateError> {
 }
 
 /// Whatever happens meanwhile, the directory holds the old state or the new one, whole.
-fn write(directory: &Path, handle: &File, bytes: &[u8]) -> io::Result<()> {
+pub(super) fn write(directory: &Path, handle: &File, bytes: &[u8]) -> io::Result<()> {
     let new = directory.join(NEW_FILE);
     let mut file = File::create(&new)?;
     // Giving the space back helps whatever else is on a full disk.

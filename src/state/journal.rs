@@ -19,6 +19,7 @@ use crate::domain::writes::Action;
 use crate::settings::cluster::ClusterSettings;
 use crate::words::utc;
 
+pub(super) const DIRECTORY: &str = "journal";
 const FORMAT: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
@@ -114,7 +115,7 @@ impl Journal {
             Some(chosen.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("offsetwatch"))
         };
         Ok(Self {
-            directory: directory(cluster).or_else(users).ok_or(JournalError::Homeless)?.join("journal"),
+            directory: directory(cluster).or_else(users).ok_or(JournalError::Homeless)?.join(DIRECTORY),
         })
     }
 

@@ -7,6 +7,7 @@ mod inbox;
 pub mod journal;
 mod load;
 pub mod notes;
+pub mod offline;
 mod save;
 pub mod spool;
 #[cfg(test)]

@@ -5,6 +5,7 @@ pub mod commits;
 pub mod evidence;
 pub mod own_writes;
 pub mod partitions;
+mod reshard;
 pub mod rows;
 pub mod time_index;
 

@@ -14,6 +14,7 @@ mod old_brokers;
 mod permissions;
 mod production;
 mod prometheus;
+mod reshard;
 mod retention;
 mod rewind;
 mod shards;

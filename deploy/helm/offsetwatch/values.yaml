@@ -31,6 +31,8 @@ extraEnv: []
 shards: 1
 # Of each shard. Every pod has its own volume, and the alerts do not double.
 replicas: 1
+# The pods only hold their volumes, and nothing is watched. docs/shards.md uses it to change shards.
+maintenance: false
 
 persistence:
   # Without it, incidents and the offsets from before them are lost with the pod.

@@ -6,6 +6,7 @@ pub mod check;
 pub mod downtime;
 pub mod offsets;
 pub mod plan;
+pub mod reshard;
 pub mod retention;
 pub mod selection;
 pub mod timeline;

@@ -1,6 +1,7 @@
 mod answers;
 mod faults;
 mod load;
+mod resharding;
 
 use std::path::Path;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use super::Catalogue;
+use super::{Catalogue, http_get};
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::read);
 
@@ -15,6 +15,11 @@ pub struct Scrape {
 }
 
 impl Scrape {
+    pub fn of(address: &str) -> Self {
+        let page = http_get(&format!("http://{address}/metrics"), &[]).unwrap();
+        Self::parse(String::from_utf8(page.into_body()).unwrap())
+    }
+
     /// Also checks what must hold of every page: no series twice, and no NaN.
     pub fn parse(text: String) -> Self {
         let samples: Vec<_> = text.lines().filter(|line| !line.starts_with('#')).map(parse_line).collect();

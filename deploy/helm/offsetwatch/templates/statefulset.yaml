@@ -32,6 +32,10 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
+      {{- if .Values.maintenance }}
+      # As process 1, sleep ignores SIGTERM.
+      terminationGracePeriodSeconds: 1
+      {{- end }}
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       {{- with .Values.image.pullSecrets }}
       imagePullSecrets:
@@ -46,8 +50,10 @@ spec:
         - name: offsetwatch
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          {{- with .Values.extraArgs }}
-          args: {{- toYaml . | nindent 12 }}
+          {{- if .Values.maintenance }}
+          command: [sleep, infinity]
+          {{- else if .Values.extraArgs }}
+          args: {{- toYaml .Values.extraArgs | nindent 12 }}
           {{- end }}
           # Variables, not flags, so that `kubectl exec ... offsetwatch check` has the same settings.
           env:
@@ -68,6 +74,7 @@ spec:
           {{- end }}
           ports:
             - {name: web, containerPort: 9308}
+          {{- if not .Values.maintenance }}
           {{- range $probe, $path := dict "livenessProbe" "/-/healthy" "readinessProbe" "/-/ready" }}
           {{ $probe }}:
             {{- if eq $.Values.probes "tcp" }}
@@ -77,6 +84,7 @@ spec:
             {{- end }}
             timeoutSeconds: 5
             failureThreshold: 6
+          {{- end }}
           {{- end }}
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
