@@ -123,7 +123,13 @@ fn skips_nothing(world: &World, group: usize, undo: &[(Place, i64)], is_exact: b
     };
     let Some((place, offset)) = undo.iter().find(|one| skipped(one)) else { return Ruling::Right };
     let has = |mark| world.truth.has_mark(mark, (Timestamp(0), world.kafka.now));
+    // A consumer that was past a cut, and knows no epochs, commits a place that it never read up to.
+    let cut_at = world.truth.last_mark(Mark::Cut(*place), world.kafka.now);
+    let first_made =
+        world.truth.commits[&(group, *place)].iter().find(|(_, commit)| *commit == Some(*offset));
+    let is_its_own = first_made.zip(cut_at).is_some_and(|((made, _), cut)| *made > cut);
     let rules = [
+        (is_its_own && *offset <= world.kafka.log(*place).end, Excuse::CommitTrails),
         (!is_exact && has(Mark::Cut(*place)), Excuse::Regrown),
         (!world.kafka.has_topic_ids() && has(Mark::Recreated(place.0)), Excuse::SameName),
     ];
