@@ -4,7 +4,9 @@ mod hold;
 mod load;
 mod measure;
 mod peers;
+mod prometheus;
 mod soak;
+mod start;
 #[allow(dead_code, unused_imports, unused_macros)]
 #[path = "../../tests/e2e/support/mod.rs"]
 mod support;
@@ -18,6 +20,7 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["peers", ref binaries @ ..] => peers::compare(1, binaries),
         ["scale", times] => peers::compare(times.parse().expect("a whole number"), &[]),
+        ["prometheus", ref binaries @ ..] => prometheus::compare(binaries),
         ["tail"] => tail::run(),
         ["hold"] => hold::run(),
         ["soak"] => soak::run(),
@@ -34,7 +37,7 @@ fn main() {
         }
         _ => {
             eprintln!(
-                "usage: scripts/bench peers [NAME=BINARY...] | scale TIMES | tail | hold | soak | load"
+                "usage: scripts/bench peers [NAME=BINARY...] | prometheus [NAME=BINARY...] | scale TIMES | tail | hold | soak | load"
             );
             std::process::exit(2);
         }

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use crate::support::*;
 
+pub const CYCLE: Duration = Duration::from_secs(15);
 const TICKS_PER_SECOND: f64 = 100.0;
 pub const TAILED: &str = "offsetwatch_offsets_log_records_total";
 
 /// User and system time of all its threads, in seconds.
-pub fn cpu_seconds(pid: u32) -> f64 {
+fn cpu_seconds(pid: u32) -> f64 {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
     fields.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_PER_SECOND
@@ -18,7 +19,7 @@ pub fn cpu_seconds(pid: u32) -> f64 {
 
 pub struct Subject {
     pub process: Process,
-    url: String,
+    pub address: String,
     _scratch: Scratch,
 }
 
@@ -32,6 +33,10 @@ impl Page {
     pub fn values(&self, start: &str) -> impl Iterator<Item = f64> {
         let lines = self.text.lines().filter(move |line| line.starts_with(start));
         lines.map(|line| line.rsplit_once(' ').unwrap().1.parse().unwrap())
+    }
+
+    pub fn series(&self) -> usize {
+        self.text.lines().filter(|line| !line.starts_with('#')).count()
     }
 
     pub fn sum(&self, start: &str) -> f64 {
@@ -48,7 +53,7 @@ impl Subject {
             process.assert_running();
             std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
         });
-        Self { process, url: format!("http://127.0.0.1:{port}/metrics"), _scratch: scratch }
+        Self { process, address: format!("127.0.0.1:{port}"), _scratch: scratch }
     }
 
     pub fn offsetwatch(cluster: &Cluster, flags: &[&str]) -> Self {
@@ -67,7 +72,8 @@ impl Subject {
 
     pub fn scrape(&self) -> Page {
         let began = Instant::now();
-        let response = http_get(&self.url, &[("Accept-Encoding", "gzip")]).unwrap();
+        let response =
+            http_get(&format!("http://{}/metrics", self.address), &[("Accept-Encoding", "gzip")]).unwrap();
         let (took, mut text) = (began.elapsed(), String::new());
         match response.headers().contains_key("content-encoding") {
             true => flate2::read::GzDecoder::new(&response.body()[..]).read_to_string(&mut text),
@@ -81,9 +87,10 @@ impl Subject {
         cpu_seconds(self.process.id())
     }
 
-    /// From here on, `VmHWM` is the peak since now.
-    pub fn forget_peak(&self) {
-        std::fs::write(format!("/proc/{}/clear_refs", self.process.id()), "5").unwrap();
+    /// As a service manager does it.
+    pub fn stop(mut self) {
+        self.process.signal(Signal::TERM);
+        wait_until("the exporter to end", || self.process.exit_status().is_some());
     }
 
     /// `VmRSS` for now, or `VmHWM` for the peak.

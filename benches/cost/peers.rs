@@ -5,44 +5,46 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use crate::load::Load;
-use crate::measure::{Page, Subject, TAILED, cpu_seconds};
+use crate::measure::{CYCLE, Page, Subject, TAILED};
+use crate::start::{self, MAX_START};
 use crate::support::*;
 
-const CYCLE: Duration = Duration::from_secs(15);
-/// Two minutes, so that offsetwatch's read of the settings is in them.
+/// Two minutes, so that a read of the settings, two saves and two samples for the history are in them.
 const CYCLES: u32 = 8;
-const IDLE: Duration = Duration::from_secs(60);
-/// The start is given up waiting for after this.
-const MAX_START: Duration = Duration::from_secs(900);
 
 /// `binaries` are `NAME=PATH`.
 pub fn compare(times: usize, binaries: &[&str]) {
     let load = Load::stage(times);
-    // With the default cap, the time index would take as many times as long to converge.
-    let lookups = format!("--poll.max-lookups={}", 2000 * times * times);
     for state in ["At rest", "Busy"] {
-        let _traffic = (state == "Busy").then(|| load.traffic());
-        let ours = Subject::offsetwatch(&load.cluster, &[&lookups]);
-        converge(&ours, &load);
-        if times > 1 {
-            println!("Under the raised cap on look-ups, the peak was {:.0} MiB.", ours.mebibytes("VmHWM"));
-            ours.forget_peak();
+        println!("\n## {state}\n");
+        let (_traffic, directory) = ((state == "Busy").then(|| load.traffic()), Scratch::new());
+        let flag = format!("--state.dir={}", directory.path("state").display());
+        let ours = Subject::offsetwatch(&load.cluster, &[&flag]);
+        start::converge("A cold start", &ours, &load);
+        let mut rows = vec![measure("offsetwatch", &ours, &load)];
+        ours.stop();
+        let ours = Subject::offsetwatch(&load.cluster, &[&flag]);
+        start::converge("A restart with state", &ours, &load);
+        drop(ours);
+        start::check(&load);
+        for (name, path) in binaries.iter().map(|pair| pair.split_once('=').expect("NAME=BINARY")) {
+            rows.push(measure(name, &ready_peer(name, path, &load), &load));
         }
         println!(
-            "\n| {state} | Series | CPU | Peak RSS | Scrape | Broker CPU | Requests a broker | Commits a second |\n|---|---|---|---|---|---|---|---|"
+            "\n| | Series | CPU | Peak RSS | Scrape | Requests a broker | Commits a second |\n|---|---|---|---|---|---|---|"
         );
-        // The brokers' idle use is taken right after each run, since it drifts as their code is compiled.
-        measure("offsetwatch", ours, &load);
-        for (name, path) in binaries.iter().map(|pair| pair.split_once('=').expect("NAME=BINARY")) {
-            let (peer, lag_series) = start_peer(name, path, &load.cluster);
-            let began = Instant::now();
-            while peer.scrape().values(lag_series).count() < load.commits() {
-                assert!(began.elapsed() < MAX_START, "{name} lacks some lag:\n{}", peer.process.log());
-                sleep(Duration::from_secs(1));
-            }
-            measure(name, peer, &load);
-        }
+        println!("{}", rows.join("\n"));
     }
+}
+
+/// The peer, once it has the lag of every commit.
+pub fn ready_peer(name: &str, path: &str, load: &Load) -> Subject {
+    let ((peer, lag_series), began) = (start_peer(name, path, &load.cluster), Instant::now());
+    while peer.scrape().values(lag_series).count() < load.commits() {
+        assert!(began.elapsed() < MAX_START, "{name} lacks some lag:\n{}", peer.process.log());
+        sleep(Duration::from_secs(1));
+    }
+    peer
 }
 
 /// The peer, with per-partition lag every 15 seconds and otherwise its defaults, and the series of that lag.
@@ -80,41 +82,19 @@ fn start_peer(name: &str, path: &str, cluster: &Cluster) -> (Subject, &'static s
     (subject, lag_series)
 }
 
-/// Waits until every commit has its time lag and headroom, and says how long that took.
-fn converge(ours: &Subject, load: &Load) {
-    let (began, mut lag_after) = (Instant::now(), None);
-    loop {
-        let page = ours.scrape();
-        let unknown = page.sum("kafka_consumergroup_unknown_partitions");
-        if page.values("kafka_consumergroup_lag{").count() == load.commits() {
-            let lag_after = *lag_after.get_or_insert(began.elapsed());
-            if unknown == 0.0 || began.elapsed() > MAX_START {
-                let (polls, lookups) = (page.sum(POLLS), page.sum("offsetwatch_time_lookups_total"));
-                return println!(
-                    "\nLag after {lag_after:.0?}. After {:.0?}, {polls} polls and {lookups} look-ups, {unknown} values are unknown.",
-                    began.elapsed()
-                );
-            }
-        }
-        assert!(lag_after.is_some() || began.elapsed() < MAX_START, "{}", ours.process.log());
-        sleep(if lag_after.is_some() { CYCLE } else { Duration::from_secs(1) });
-    }
-}
-
-fn measure(name: &str, subject: Subject, load: &Load) {
-    let brokers_cpu = || load.cluster.process_ids().into_iter().map(cpu_seconds).sum::<f64>();
+/// A row of the table.
+fn measure(name: &str, subject: &Subject, load: &Load) -> String {
     let counters = |page: &Page| [page.sum("offsetwatch_requests_total"), page.sum(TAILED)];
     let (mut scrapes, mut counted, mut series) = (Vec::new(), Vec::new(), 0);
-    let (began, own_before, brokers_before) = (Instant::now(), subject.cpu_seconds(), brokers_cpu());
+    let (began, cpu_before) = (Instant::now(), subject.cpu_seconds());
     for _ in 0..CYCLES {
         let (cycle, page) = (Instant::now(), subject.scrape());
-        series = page.text.lines().filter(|line| !line.starts_with('#')).count();
+        series = page.series();
         scrapes.push(page.took);
         counted.push(counters(&page));
         sleep(CYCLE.saturating_sub(cycle.elapsed()));
     }
-    let (elapsed, own, brokers) =
-        (began.elapsed(), subject.cpu_seconds() - own_before, brokers_cpu() - brokers_before);
+    let (elapsed, cpu) = (began.elapsed(), subject.cpu_seconds() - cpu_before);
     let (peak, cycles) = (subject.mebibytes("VmHWM"), f64::from(CYCLES));
     let counts = match name {
         "offsetwatch" => {
@@ -127,16 +107,7 @@ fn measure(name: &str, subject: Subject, load: &Load) {
         }
         _ => "not counted | not counted".into(),
     };
-    drop(subject);
-    let idle_before = brokers_cpu();
-    sleep(IDLE);
-    let idle = (brokers_cpu() - idle_before) * elapsed.div_duration_f64(IDLE);
     scrapes.sort();
-    println!(
-        "| {name} | {series} | {:.3} s | {peak:.0} MiB | {:.1?} | {:.2} s (and {:.2} s without it) | {counts} |",
-        own / cycles,
-        scrapes[scrapes.len() / 2],
-        (brokers - idle) / cycles,
-        idle / cycles,
-    );
+    let scrape = scrapes[scrapes.len() / 2];
+    format!("| {name} | {series} | {:.3} s | {peak:.1} MiB | {scrape:.1?} | {counts} |", cpu / cycles)
 }

@@ -127,7 +127,7 @@ fn give(request: &Request, cluster: &ClusterSettings) -> Result<Receipt, Failure
     let narrowed = past::narrowed(cluster, &groups).map_err(AckError::from)?;
     // The note goes to this shard's daemon.
     let narrowed = ClusterSettings { shard: cluster.shard, ..narrowed };
-    let depth = Depth::Times { only_consumed_topics: !groups.is_of_all_groups() };
+    let depth = Depth::Verdicts { only_consumed_topics: !groups.is_of_all_groups(), precise: false };
     let glance = commands::block_on(async { Ok(glance::settled(&narrowed, depth).await?) })?;
     if !glance.has_history {
         return Err(Failure::OtherCluster(cluster.state_dir.clone().unwrap_or_default()));

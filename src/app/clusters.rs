@@ -7,13 +7,15 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, block_in_place};
 use tokio::time::MissedTickBehavior;
 use tracing::Instrument;
 
 use super::error::ServeError;
+use super::live::STOP_PATIENCE;
 use super::watcher::{Refusal, Watcher};
 use super::writes::protect;
+use crate::kafka::offsets_log::Tail;
 use crate::metrics::{ClusterMetrics, Rendered};
 use crate::repair::protect::needs;
 use crate::settings::cluster::ClusterSettings;
@@ -45,6 +47,7 @@ struct Running {
 struct Legacy {
     name: Option<String>,
     store: Option<Store>,
+    tail: Option<Tail>,
     latest: Arc<Rendered>,
 }
 
@@ -92,7 +95,12 @@ impl Clusters {
     }
 
     pub async fn stop(self) {
-        join_all(self.running.into_iter().map(Running::retire)).await;
+        let stop = async |running: Running| {
+            if let Some(mut tail) = running.retire().await.tail {
+                tail.stop(STOP_PATIENCE).await;
+            }
+        };
+        join_all(self.running.into_iter().map(stop)).await;
     }
 }
 
@@ -115,11 +123,14 @@ impl Running {
         };
         let first = match legacies.extract_if(.., |legacy| legacy.name == settings.name).next() {
             // Serving the last report until there is a new one leaves no gap.
-            Some(Legacy { store, latest, .. }) => {
+            Some(Legacy { store, tail, latest, .. }) => {
                 // The file of another cluster stays in charge, so that the first poll refuses it.
                 let saved = watcher.engine.store.cluster_id.clone();
                 let store = store.filter(|store| saved.is_none() || saved == store.cluster_id);
                 store.into_iter().for_each(|store| watcher.adopt(store));
+                if let Some((ours, theirs)) = watcher.live.tail.as_mut().zip(tail) {
+                    ours.take_over(theirs);
+                }
                 latest
             }
             None => Arc::new(Rendered::new(watcher.first_report(), settings, Instant::now())),
@@ -151,8 +162,14 @@ impl Running {
 
     async fn retire(self) -> Legacy {
         drop(self.stop);
-        let store = self.task.await.ok().map(|watcher| watcher.engine.store);
-        Legacy { name: self.settings.name, store, latest: Arc::clone(&self.feed.latest.borrow()) }
+        let (store, tail) =
+            self.task.await.ok().map(|watcher| (watcher.engine.store, watcher.live.tail)).unzip();
+        Legacy {
+            name: self.settings.name,
+            store,
+            tail: tail.flatten(),
+            latest: Arc::clone(&self.feed.latest.borrow()),
+        }
     }
 }
 
@@ -190,12 +207,13 @@ async fn watch_cluster(
             refusals.take_if(|_| report.facts.cluster.is_some());
             let (needs, now) =
                 (needs(&report, &mut watcher.engine.store.protection_failures), report.facts.at);
-            publish.send_replace(Arc::new(tokio::task::block_in_place(|| {
-                Rendered::new(report, &settings, started)
-            })));
+            let served = Arc::clone(&publish.borrow());
+            block_in_place(|| publish.send_replace(Arc::new(served.next(report, &settings, started))));
+            drop(served);
             metrics.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks() as f64);
             metrics.poll_duration.observe(started.elapsed().as_secs_f64());
             protect::round(&mut watcher, &settings, &metrics, (&needs, now)).await;
+            watcher.live.save_if_due(&watcher.engine.store).await;
         };
         let panicked = tokio::select! {
             outcome = AssertUnwindSafe(poll).catch_unwind() => outcome.is_err(),

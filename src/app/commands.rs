@@ -108,7 +108,10 @@ async fn run_check(
     format: CheckFormat,
 ) -> Result<u8, CommandError> {
     let reports = join_all(clusters.iter().map(|cluster| {
-        glance::settled(cluster, Depth::Times { only_consumed_topics: !look.groups.is_empty() })
+        glance::settled(
+            cluster,
+            Depth::Verdicts { only_consumed_topics: !look.groups.is_empty(), precise: downtime.is_some() },
+        )
     }))
     .await;
     let mut seen = Vec::new();

@@ -3,8 +3,9 @@
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
+use super::live::STOP_PATIENCE;
 use super::watcher::Watcher;
-use crate::assess::facts::Facts;
+use crate::assess::facts::PositionFacts;
 use crate::domain::snapshot::{Cycle, Generation};
 use crate::domain::unknown::Unknown;
 use crate::metrics::ClusterMetrics;
@@ -32,7 +33,11 @@ pub struct Glance {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
     Commits,
-    Times { only_consumed_topics: bool },
+    /// Time lags too, if `precise`.
+    Verdicts {
+        only_consumed_topics: bool,
+        precise: bool,
+    },
 }
 
 /// The commits as they are now, and nothing that would take longer to find.
@@ -53,28 +58,32 @@ pub async fn current(cluster: &ClusterSettings) -> prometheus::Result<Glance> {
 /// A report from the saved state and the whole offsets topic.
 pub async fn settled(cluster: &ClusterSettings, depth: Depth) -> prometheus::Result<Glance> {
     let mut watcher = watcher(cluster)?;
-    watcher.engine.settings.only_consumed_topics = depth == Depth::Times { only_consumed_topics: true };
+    watcher.engine.settings.only_consumed_topics =
+        matches!(depth, Depth::Verdicts { only_consumed_topics: true, .. });
+    watcher.engine.refines_times = matches!(depth, Depth::Verdicts { precise: true, .. });
     let mut has_history = adopt_saved_state(&mut watcher, cluster);
     let mut report = look(&mut watcher, &mut has_history).await;
     if let Some(cycle) = report.facts.cluster.clone() {
         replay(&watcher, &cycle).await;
         // The age of a record counts towards a stall from the cycle after the one that finds it.
-        let mut was_pending = pending(&report.facts) > 0;
+        let mut was_pending = pending(&report, depth) > 0;
         for _ in 0..MAX_LOOKS {
             tokio::time::sleep(LOOK_SPACING).await;
             report = look(&mut watcher, &mut has_history).await;
-            let left = pending(&report.facts);
+            let left = pending(&report, depth);
             if depth == Depth::Commits || cluster.poll.max_lookups == 0 || (left == 0 && !was_pending) {
                 break;
             }
             was_pending = left > 0;
             if was_pending {
-                progress(&format!("Looking up timestamps: {} left", count(left as i64, "partition")));
+                progress(&format!("Looking up timestamps: {} left", count(left as i64, "position")));
             }
         }
     }
     progress("");
-    watcher.stop().await;
+    if let Some(tail) = &mut watcher.live.tail {
+        tail.stop(STOP_PATIENCE).await;
+    }
     Ok(Glance { report, has_history })
 }
 
@@ -121,10 +130,17 @@ async fn look(watcher: &mut Watcher, has_history: &mut bool) -> Report {
     watcher.first_report()
 }
 
-fn pending(facts: &Facts) -> usize {
-    let partitions =
-        facts.groups.iter().flat_map(|group| &group.topics).flat_map(|position| position.partitions.iter());
-    partitions.filter(|partition| partition.time_lag == Err(Unknown::Pending)).count()
+/// The positions that wait for look-ups.
+fn pending(report: &Report, depth: Depth) -> usize {
+    let is_imprecise = |position: &&PositionFacts| {
+        position.partitions.iter().any(|one| one.time_lag == Err(Unknown::Pending))
+    };
+    match depth {
+        Depth::Verdicts { precise: true, .. } => {
+            report.facts.groups.iter().flat_map(|group| &group.topics).filter(is_imprecise).count()
+        }
+        _ => report.verdicts.iter().filter(|verdict| verdict.finding.is_provisional).count(),
+    }
 }
 
 async fn replay(watcher: &Watcher, cycle: &Cycle) {

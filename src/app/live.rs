@@ -12,7 +12,7 @@ use crate::domain::note::Note;
 use crate::domain::observer::RequestObserver;
 use crate::domain::snapshot::{Cycle, Snapshot, Source};
 use crate::domain::units::Timestamp;
-use crate::domain::unknown::Known;
+use crate::domain::unknown::{Known, Unknown};
 use crate::domain::wanted::{Findings, Followed, FoundRecord, TimeProbe, Wanted};
 use crate::engine::cluster::Cluster;
 use crate::kafka::offsets_log::Tail;
@@ -24,7 +24,7 @@ use crate::store::Store;
 
 /// How long a report waits for ZooKeeper, the tail and the disk before it goes out without them.
 pub const PATIENCE: Duration = Duration::from_secs(1);
-const STOP_PATIENCE: Duration = Duration::from_millis(500);
+pub const STOP_PATIENCE: Duration = Duration::from_millis(500);
 /// State is saved at every incident, and else at every so many polls.
 const POLLS_PER_SAVE: u32 = 4;
 
@@ -36,10 +36,12 @@ pub struct Live {
     pub patience: Duration,
     /// Offsets that the tail had yet to read after the last poll.
     pub tail_lag: Option<i64>,
+    /// It outlasts a reload that does not concern it.
+    pub tail: Option<Tail>,
     metrics: ClusterMetrics,
     poller: Poller,
-    tail: Option<Tail>,
-    polls_until_save: u32,
+    /// `None` until a save has worked.
+    polls_until_save: Option<u32>,
     time_for_lookups: Duration,
     /// When that time is spent in this cycle, once it has begun.
     lookups_end: Option<Instant>,
@@ -58,14 +60,20 @@ impl Live {
             patience: PATIENCE,
             tail_lag: None,
             metrics: metrics.clone(),
-            polls_until_save: 0,
+            polls_until_save: None,
             time_for_lookups: PATIENCE.max(cluster.poll.interval / 3),
             lookups_end: None,
         }
     }
 
-    pub fn tail(&self) -> Option<&Tail> {
-        self.tail.as_ref()
+    /// The routine save. It comes after the report is out, and nothing waits for the disk.
+    pub async fn save_if_due(&mut self, store: &Store) {
+        if let Some(state) = &mut self.state
+            && self.polls_until_save == Some(0)
+            && state.save(store).await
+        {
+            self.polls_until_save = Some(POLLS_PER_SAVE);
+        }
     }
 
     /// Gives the tail a moment, then says how many offsets it has left if it is still replaying.
@@ -80,11 +88,9 @@ impl Live {
 
     pub async fn stop(&mut self, store: &Store) {
         if let Some(state) = &mut self.state {
+            state.finish(STOP_PATIENCE).await;
             state.save(store).await;
             state.finish(STOP_PATIENCE).await;
-        }
-        if let Some(tail) = &mut self.tail {
-            tail.stop(STOP_PATIENCE).await;
         }
     }
 }
@@ -145,18 +151,23 @@ impl Cluster for Live {
         if Instant::now() >= *self.lookups_end.get_or_insert(Instant::now() + self.time_for_lookups) {
             return None;
         }
-        self.metrics.time_lookups.inc_by(probes.len() as u64);
-        Some(self.poller.look_up(cycle, probes).await)
+        let answers = self.poller.look_up(cycle, probes).await;
+        let asked = answers.iter().filter(|answer| **answer != Err(Unknown::Pending));
+        self.metrics.time_lookups.inc_by(asked.count() as u64);
+        Some(answers)
     }
 
     /// An incident is on disk before it is published, unless the disk is slow.
     async fn keep(&mut self, store: &Store, events: &[Event], is_news: bool) -> Option<Result<(), String>> {
         events.iter().for_each(log_event);
         let state = self.state.as_mut()?;
-        self.polls_until_save = if is_news { 0 } else { self.polls_until_save.saturating_sub(1) };
-        if self.polls_until_save == 0 && state.save(store).await {
+        let is_idle = state.finish(if is_news { PATIENCE } else { Duration::ZERO }).await;
+        let is_routine = !is_news && state.health().is_ok();
+        self.polls_until_save =
+            self.polls_until_save.filter(|_| is_routine).map(|polls| polls.saturating_sub(1));
+        if self.polls_until_save.is_none() && is_idle && state.save(store).await {
             state.finish(PATIENCE).await;
-            self.polls_until_save = if state.health().is_ok() { POLLS_PER_SAVE } else { 0 };
+            self.polls_until_save = state.health().is_ok().then_some(POLLS_PER_SAVE);
         }
         Some(state.health())
     }

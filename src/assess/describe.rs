@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::range;
 use super::retention::headroom::{LookedUp, Standing, may_be_stuck};
-use super::{hazards, range};
 use crate::assess::facts::{Cause, Facts, GroupFacts, GroupStatus, PositionFacts, ResetCost};
 use crate::assess::inputs::Settings;
-use crate::assess::partition::{Habit, LogFacts, Partitions, Reading, Times};
+use crate::assess::partition::{Habit, LogFacts, Partitions, Reading, TimeLag, Times};
 use crate::domain::expiry::Basis;
 use crate::domain::incident::Incident;
 use crate::domain::incident::Loss;
@@ -35,12 +35,6 @@ pub fn describe(snapshot: &Snapshot, store: &Store, settings: &Settings, now: Ti
         cluster: snapshot.kafka.clone(),
         configs: Arc::clone(&snapshot.configs),
         groups: keys.into_iter().map(|key| describer.group(key)).collect(),
-        hazards: snapshot
-            .kafka
-            .as_ref()
-            .filter(|_| settings.shard.is_first())
-            .map(|cycle| hazards::find(cycle, &snapshot.configs, settings.offsets_retention))
-            .unwrap_or_default(),
         incident_totals: store.incident_totals.clone(),
         ..Facts::default()
     };
@@ -278,9 +272,11 @@ impl Describer<'_> {
                 is_one_short: partition.is_ok_and(|partition| range::is_one_short(&known, partition)),
             }
         };
-        let times = position.commits.iter().map(measure).collect();
+        let times: Box<[Times]> = position.commits.iter().map(measure).collect();
+        let is_whole = times.iter().all(|one| matches!(one.lag, TimeLag::Is(_)) && one.headroom.is_ok())
+            && sizes.iter().all(Result::is_ok);
         let logs = self.logs(topic, key.storage, partitions.map_or(&[], Vec::as_slice));
-        facts.partitions.reading = Ok(Reading { logs, missing, times, sizes: sizes.into(), habit });
+        facts.partitions.reading = Ok(Reading { logs, missing, times, sizes: sizes.into(), habit, is_whole });
         if let Some(owners) = owners.flatten() {
             let width = partitions.map_or(0, Vec::len);
             facts.owners =

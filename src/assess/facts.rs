@@ -23,7 +23,7 @@ use crate::domain::unknown::{Known, Unknown};
 pub struct Facts {
     pub at: Timestamp,
     pub shard: Shard,
-    /// Absent when no broker answered.
+    /// Absent when no broker answered. Its groups' commits are in `groups` alone.
     pub cluster: Option<Arc<Cycle>>,
     pub configs: Arc<Configs>,
     /// In the order of their keys.

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::domain::configs::{Configs, TopicConfig};
+use crate::assess::inputs::Settings;
+use crate::domain::configs::TopicConfig;
 use crate::domain::hazard::HazardCheck::*;
 use crate::domain::hazard::{Hazard, HazardCheck, Site};
 use crate::domain::names::OFFSETS_TOPIC;
-use crate::domain::snapshot::{Cycle, Topic};
+use crate::domain::snapshot::{Cycle, Snapshot, Topic};
 use crate::domain::units::Span;
 
 const SAFE_REPLICATION: usize = 3;
@@ -15,8 +16,11 @@ const SEGMENTS_OF_A_HEALTHY_LOG: i64 = 4;
 /// Many times a commit record, to allow for tombstones, group records and filtered groups.
 const BYTES_PER_LIVE_COMMIT: i64 = 2048;
 
-/// `by_hand` stands in where a broker does not tell its offset retention.
-pub fn find(cycle: &Cycle, configs: &Configs, by_hand: Option<Span>) -> Vec<Hazard> {
+pub fn find(snapshot: &Snapshot, settings: &Settings) -> Vec<Hazard> {
+    let Some(cycle) = snapshot.kafka.as_ref().filter(|_| settings.shard.is_first()) else {
+        return Vec::new();
+    };
+    let (configs, by_hand) = (&snapshot.configs, settings.offsets_retention);
     let mut found = BTreeSet::new();
     let mut note = |check: HazardCheck, holds: bool, site: Site| {
         let keeps_all =

@@ -6,7 +6,7 @@ pub mod expiry;
 pub mod facts;
 pub mod follow_up;
 mod groups;
-mod hazards;
+pub mod hazards;
 pub mod inputs;
 mod logs;
 mod loss;

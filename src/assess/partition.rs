@@ -28,6 +28,7 @@ pub(super) struct Reading {
     /// The same, or empty if the topic is known to have no size limit.
     pub sizes: Box<[Known<Option<SizeHeadroom>>]>,
     pub habit: Habit,
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,8 +79,9 @@ impl Habit {
 }
 
 impl Partitions {
-    pub fn len(&self) -> usize {
-        self.commits.len()
+    /// Whether each has its lag, time lag and headroom.
+    pub fn is_whole(&self) -> bool {
+        self.reading.as_ref().is_ok_and(|reading| reading.is_whole)
     }
 
     pub fn is_empty(&self) -> bool {

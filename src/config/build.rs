@@ -115,6 +115,7 @@ pub fn cluster(
         filters: Filters {
             groups: filter(values, &keys::GROUP_FILTER, &keys::GROUP_EXCLUDE)?,
             topics: filter(values, &keys::TOPIC_FILTER, &keys::TOPIC_EXCLUDE)?,
+            max_groups: Some(values.required(&keys::MAX_POLLED_GROUPS, parse::count)?),
         },
         shard: shard(values)?,
         tail_offsets_log,

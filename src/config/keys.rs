@@ -165,9 +165,10 @@ keys! {
     "Polling and metrics" {
         POLL_INTERVAL: One "poll.interval" "DURATION" = Some("15s"), "The time between two polls";
         CONFIG_INTERVAL: One "poll.config-interval" "DURATION" = Some("2m"), "The time between two reads of topic and broker settings";
-        MAX_LOOKUPS: One "poll.max-lookups" "COUNT" = Some("2000"), "Timestamp look-ups per poll; each can cost a broker a disk read";
+        MAX_LOOKUPS: One "poll.max-lookups" "COUNT" = Some("20000"), "The most timestamp look-ups in a poll; each can cost a broker a disk read, and a slow broker gets fewer";
+        MAX_POLLED_GROUPS: One "poll.max-groups" "COUNT" = Some("50000"), "The most groups in Kafka that are read, which bounds memory; new ones are left out, with a ticket";
         CHECK_MARKERS: Switch "poll.check-markers" "BOOL" = Some("true"), "Fetch once at a resting commit, to see whether only transaction markers are left";
-        GRANULARITY: One "metrics.granularity" "LEVEL" = Some("mixed"), "partition, mixed or topic";
+        GRANULARITY: One "metrics.granularity" "LEVEL" = Some("mixed"), "partition, mixed, topic or alerts";
         MAX_GROUPS: One "metrics.max-groups" "COUNT" = Some("10000"), "The most groups that get series; the least endangered go first";
         MAX_AGE: One "metrics.max-age" "DURATION" = None, "Withdraw a report this old; by default, three poll intervals plus three Kafka timeouts";
     }

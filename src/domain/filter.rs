@@ -20,4 +20,6 @@ impl NameFilter {
 pub struct Filters {
     pub groups: NameFilter,
     pub topics: NameFilter,
+    /// Of those in Kafka. Bounds memory when groups come in a flood.
+    pub max_groups: Option<usize>,
 }

@@ -63,6 +63,11 @@ impl Cycle {
         self.brokers.values().filter_map(|broker| broker.generation).min()
     }
 
+    /// Once the store has taken them in, so that a report does not hold them twice.
+    pub fn forget_commits(&mut self) {
+        self.groups.values_mut().flat_map(|group| &mut group.commits).for_each(Commits::clear);
+    }
+
     pub fn groups_of_all_shards(&self) -> impl Iterator<Item = (&GroupName, &Group)> {
         self.groups.iter().chain(&*self.other_groups)
     }
@@ -177,6 +182,11 @@ pub struct Partition {
 }
 
 impl Partition {
+    /// The start and the end.
+    pub fn range(&self) -> Known<(Offset, Offset)> {
+        Ok((self.start?, self.end?))
+    }
+
     /// How far a `read_committed` consumer can get.
     pub fn readable_end(&self) -> Known<Offset> {
         let end = self.end?;

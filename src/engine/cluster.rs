@@ -33,6 +33,7 @@ pub trait Cluster {
     async fn follow_up(&mut self, cycle: &Cycle, wanted: Wanted, findings: &mut Findings);
 
     /// The answers, in the probes' order; or nothing once this cycle's time for look-ups is spent.
+    /// One that a slow broker was spared is pending.
     async fn look_up(
         &mut self,
         cycle: &Cycle,

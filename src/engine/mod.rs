@@ -12,6 +12,7 @@ use crate::assess::facts::{Facts, SourceHealth};
 use crate::assess::follow_up::{may_lead_on, wanted};
 use crate::assess::inputs::{Inputs, Settings};
 use crate::assess::retention::search::TimeSearch;
+use crate::domain::hazard::Hazard;
 use crate::domain::incident::Event;
 use crate::domain::ledger::Ledger;
 use crate::domain::moves::Horizon;
@@ -21,6 +22,7 @@ use crate::domain::units::{Span, Timestamp};
 use crate::domain::wanted::{Expected, Findings, Followed, Wanted};
 use crate::engine::cluster::Cluster;
 use crate::store::Store;
+use crate::verdict::kinds::retention::ample_headroom;
 use crate::verdict::report::Report;
 use crate::{assess, verdict};
 
@@ -34,6 +36,8 @@ const CLOCK_SLACK: Span = Span::seconds(5);
 pub struct Engine {
     pub settings: Settings,
     pub store: Store,
+    /// Whether it goes on looking up times once the verdicts are decided.
+    pub refines_times: bool,
     /// The time of its first cycle, if it knew nothing then.
     history_from: Option<Timestamp>,
     /// The oldest broker's, as of the last poll that reached any.
@@ -56,6 +60,7 @@ impl Engine {
         Self {
             settings,
             store,
+            refines_times: true,
             history_from: None,
             generation: None,
             health: BTreeMap::new(),
@@ -65,7 +70,7 @@ impl Engine {
 
     /// What the store alone can say.
     pub fn recall(&mut self, now: Timestamp) -> Report {
-        self.report(&Snapshot::default(), now)
+        self.report(&Snapshot::default(), Vec::new(), now)
     }
 
     pub async fn cycle(&mut self, cluster: &mut impl Cluster) -> Result<Report, OtherCluster> {
@@ -98,6 +103,8 @@ impl Engine {
             };
             assess::observe(inputs, moves.unwrap_or_default(), &mut self.store)
         });
+        let hazards = assess::hazards::find(&snapshot, &self.settings);
+        snapshot.kafka.iter_mut().for_each(|cycle| Arc::make_mut(cycle).forget_commits());
         if let Some(cycle) = &snapshot.kafka {
             self.search_times(cluster, &snapshot, cycle).await;
         }
@@ -107,19 +114,22 @@ impl Engine {
             || self.has_ended_acks;
         let saving = cluster.keep(&self.store, &events, is_news).await;
         snapshot.sources.extend(saving.map(|health| (Source::State, health)));
-        let report = cluster.compute(|| self.report(&snapshot, now));
+        let report = cluster.compute(|| self.report(&snapshot, hazards, now));
         self.has_ended_acks = !report.ended_acks.is_empty();
         Ok(Report { notes, ..report })
     }
 
-    fn report(&mut self, snapshot: &Snapshot, now: Timestamp) -> Report {
+    fn report(&mut self, snapshot: &Snapshot, hazards: Vec<Hazard>, now: Timestamp) -> Report {
         for (source, outcome) in &snapshot.sources {
             let health = self.health.entry(*source).or_default();
             health.problem = outcome.clone().err();
             health.last_success = outcome.is_ok().then_some(now).or(health.last_success);
         }
-        let facts =
-            Facts { sources: self.health.clone(), ..describe(snapshot, &self.store, &self.settings, now) };
+        let facts = Facts {
+            sources: self.health.clone(),
+            hazards,
+            ..describe(snapshot, &self.store, &self.settings, now)
+        };
         verdict::judge(facts, &self.settings, &mut self.store)
     }
 
@@ -196,8 +206,10 @@ impl Engine {
     }
 
     async fn search_times(&mut self, cluster: &mut impl Cluster, snapshot: &Snapshot, cycle: &Cycle) {
-        let mut search =
-            cluster.compute(|| TimeSearch::plan(snapshot, &mut self.store, &self.settings, cycle.finished));
+        let plan =
+            || TimeSearch::plan(snapshot, &mut self.store, &self.settings, ample_headroom, cycle.finished);
+        let search = cluster.compute(plan);
+        let mut search = if self.refines_times { search } else { search.for_verdicts_alone() };
         loop {
             let probes = search.next_round(&mut self.store);
             let answers = if probes.is_empty() { None } else { cluster.look_up(cycle, &probes).await };

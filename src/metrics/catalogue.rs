@@ -16,6 +16,11 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    /// Whether to serve a series that alerts need only in a time of trouble.
+    pub fn shows(&self, is_trouble: bool) -> bool {
+        is_trouble || self.granularity != Granularity::Alerts
+    }
+
     /// The groups within the cap.
     pub fn groups(&self) -> impl Iterator<Item = &'a GroupFacts> + use<'a> {
         self.facts.groups.iter().filter(|group| group.is_exported)
@@ -34,6 +39,8 @@ pub struct Family {
     pub lasting: bool,
     /// Whether the first shard alone serves it.
     pub cluster_wide: bool,
+    /// Whether the shipped alerts or the overview dashboard need it.
+    pub is_for_alerts: bool,
     /// Whether its own labels win over the cluster's. Settings from before it may use their names.
     pub overrides_labels: bool,
     pub write: fn(&View<'_>, &mut Samples<'_>),
@@ -50,6 +57,7 @@ impl Family {
             metric: Metric::gauge(name, labels, help),
             lasting: false,
             cluster_wide: false,
+            is_for_alerts: false,
             overrides_labels: false,
             write,
         }
@@ -61,6 +69,10 @@ impl Family {
 
     pub const fn cluster_wide(self) -> Self {
         Self { cluster_wide: true, ..self }
+    }
+
+    pub const fn for_alerts(self) -> Self {
+        Self { is_for_alerts: true, ..self }
     }
 
     pub const fn overriding_labels(self) -> Self {

@@ -1,22 +1,33 @@
 //! Text kept as pieces of a deflate stream that stand alone, so a scrape joins them uncopied.
 
+use std::hash::BuildHasher;
 use std::io::{self, Read};
+use std::sync::LazyLock;
 
 use bytes::{Buf, Bytes};
 use crc32fast::Hasher;
 use flate2::bufread::DeflateDecoder;
 use flate2::{Compress, Compression, FlushCompress};
+use foldhash::quality::RandomState;
+
+use crate::domain::ledger::FastMap;
 
 const BUFFER_BYTES: usize = 64 << 10;
+/// Lines, not bytes, so that a number that gains a digit changes one piece and not all after it.
+const LINES_PER_PIECE: usize = 1024;
 const GZIP_HEADER: &[u8] = &[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 const FINAL_BLOCK: &[u8] = &[0x03, 0x00];
 
+static FINGERPRINTS: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+
 /// Whole deflate blocks that end on a byte and refer to nothing before them.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Piece {
     deflated: Bytes,
     checksum: Hasher,
     plain_bytes: usize,
+    /// A hash of the text.
+    fingerprint: u64,
 }
 
 impl Piece {
@@ -29,74 +40,84 @@ impl Piece {
             deflated.extend(length.to_le_bytes().into_iter().chain((!length).to_le_bytes()));
             deflated.extend_from_slice(block);
         }
-        let mut checksum = Hasher::new();
-        checksum.update(text);
-        Self { deflated: deflated.into(), checksum, plain_bytes: text.len() }
+        Self::new(deflated.into(), text)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.plain_bytes == 0
+    fn new(deflated: Bytes, text: &[u8]) -> Self {
+        let mut checksum = Hasher::new();
+        checksum.update(text);
+        Self { deflated, checksum, plain_bytes: text.len(), fingerprint: 0 }
     }
 }
 
-/// Compresses text as it is written, so that the plain text never exists whole.
+/// Cuts text into pieces as it is written, so that the plain text never exists whole. A piece whose
+/// text the last report had too is not compressed again.
 pub struct Deflater {
+    known: FastMap<(u64, usize), Piece>,
     compress: Compress,
-    buffer: Vec<u8>,
+    text: Vec<u8>,
+    lines: usize,
     deflated: Vec<u8>,
-    checksum: Hasher,
-    plain_bytes: usize,
+    pieces: Vec<Piece>,
 }
 
 impl Deflater {
-    pub fn new() -> Self {
+    pub fn new<'a>(known: impl IntoIterator<Item = &'a Piece>) -> Self {
         Self {
+            known: known
+                .into_iter()
+                .map(|piece| ((piece.fingerprint, piece.plain_bytes), piece.clone()))
+                .collect(),
             compress: Compress::new(Compression::fast(), false),
-            buffer: Vec::with_capacity(2 * BUFFER_BYTES),
+            text: Vec::with_capacity(2 * BUFFER_BYTES),
+            lines: 0,
             deflated: Vec::new(),
-            checksum: Hasher::new(),
-            plain_bytes: 0,
+            pieces: Vec::new(),
         }
     }
 
     /// Where to append the next line.
-    pub fn buffer(&mut self) -> &mut Vec<u8> {
-        if self.buffer.len() >= BUFFER_BYTES {
-            self.drain(FlushCompress::None);
+    #[inline]
+    pub fn line(&mut self) -> &mut Vec<u8> {
+        if self.lines == LINES_PER_PIECE {
+            self.cut();
         }
-        &mut self.buffer
+        self.lines += 1;
+        &mut self.text
     }
 
-    /// Ends the piece. What is written next starts another.
-    pub fn finish_piece(&mut self) -> Piece {
-        if self.plain_bytes == 0 && self.buffer.is_empty() {
-            return Piece::default();
+    /// What was written since the last call.
+    pub fn finish(&mut self) -> Vec<Piece> {
+        if self.lines > 0 {
+            self.cut();
         }
-        self.drain(FlushCompress::Full);
-        let piece = Piece {
-            deflated: Bytes::copy_from_slice(&self.deflated),
-            checksum: std::mem::take(&mut self.checksum),
-            plain_bytes: std::mem::take(&mut self.plain_bytes),
+        std::mem::take(&mut self.pieces)
+    }
+
+    fn cut(&mut self) {
+        let fingerprint = FINGERPRINTS.hash_one(&self.text);
+        let piece = match self.known.get(&(fingerprint, self.text.len())) {
+            Some(known) => known.clone(),
+            None => Piece { fingerprint, ..Piece::new(self.deflate(), &self.text) },
         };
-        self.deflated.clear();
-        piece
+        self.pieces.push(piece);
+        self.text.clear();
+        self.lines = 0;
     }
 
-    fn drain(&mut self, flush: FlushCompress) {
-        self.checksum.update(&self.buffer);
-        self.plain_bytes += self.buffer.len();
-        let mut rest = self.buffer.as_slice();
+    fn deflate(&mut self) -> Bytes {
+        let mut rest = self.text.as_slice();
+        self.deflated.clear();
         loop {
             self.deflated.reserve(BUFFER_BYTES);
             let before = self.compress.total_in();
             // This fails only on a stream that has been finished, which ours never is.
-            let progress = self.compress.compress_vec(rest, &mut self.deflated, flush);
+            let progress = self.compress.compress_vec(rest, &mut self.deflated, FlushCompress::Full);
             rest = &rest[(self.compress.total_in() - before) as usize..];
             if progress.is_err() || (rest.is_empty() && self.deflated.len() < self.deflated.capacity()) {
-                break;
+                return Bytes::copy_from_slice(&self.deflated);
             }
         }
-        self.buffer.clear();
     }
 }
 

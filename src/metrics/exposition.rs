@@ -14,20 +14,29 @@ use super::writer::{Samples, write_label};
 use crate::settings::cluster::{ClusterSettings, Granularity};
 use crate::verdict::report::Report;
 
-/// One cluster's report, with a piece of text for each family of the catalogue.
+/// One cluster's report, with the text of each family of the catalogue.
 pub struct Rendered {
     pub cluster: Option<String>,
     pub report: Arc<Report>,
     granularity: Granularity,
     labels: Vec<(String, String)>,
     stale_at: Instant,
-    fresh: Vec<Piece>,
-    stale: OnceLock<Vec<Piece>>,
+    fresh: Vec<Vec<Piece>>,
+    stale: OnceLock<Vec<Vec<Piece>>>,
 }
 
 impl Rendered {
     /// `polled_at` is when the poll began, which the report's age is counted from.
     pub fn new(report: Report, settings: &ClusterSettings, polled_at: Instant) -> Self {
+        Self::with(&[], report, settings, polled_at)
+    }
+
+    /// The same, sharing with this one the text that has not changed.
+    pub fn next(&self, report: Report, settings: &ClusterSettings, polled_at: Instant) -> Self {
+        Self::with(&self.fresh, report, settings, polled_at)
+    }
+
+    fn with(known: &[Vec<Piece>], report: Report, settings: &ClusterSettings, polled_at: Instant) -> Self {
         let mut rendered = Self {
             cluster: settings.name.clone(),
             report: Arc::new(report),
@@ -37,16 +46,17 @@ impl Rendered {
             fresh: Vec::new(),
             stale: OnceLock::new(),
         };
-        rendered.fresh = rendered.render(false);
+        rendered.fresh = rendered.render(known, false);
         rendered
     }
 
-    fn render(&self, stale: bool) -> Vec<Piece> {
+    fn render(&self, known: &[Vec<Piece>], stale: bool) -> Vec<Vec<Piece>> {
         let Report { facts, verdicts, .. } = &*self.report;
         let view = View { facts, verdicts, granularity: self.granularity, stale };
-        let mut deflater = Deflater::new();
+        let mut deflater = Deflater::new(known.iter().flatten());
         let render = |family: &Family| {
-            if (family.lasting || !stale) && (!family.cluster_wide || facts.shard.is_first()) {
+            let is_wanted = family.is_for_alerts || self.granularity != Granularity::Alerts;
+            if is_wanted && (family.lasting || !stale) && (!family.cluster_wide || facts.shard.is_first()) {
                 let mut labels = Vec::new();
                 let is_free = |name: &str| family.metric.label_names().all(|own| own != name);
                 for (name, value) in self.labels.iter().filter(|(name, _)| is_free(name)) {
@@ -54,7 +64,7 @@ impl Rendered {
                 }
                 (family.write)(&view, &mut Samples::new(&family.metric, &labels, &mut deflater));
             }
-            deflater.finish_piece()
+            deflater.finish()
         };
         families::all().map(render).collect()
     }
@@ -64,18 +74,17 @@ impl Rendered {
     }
 
     /// Age is judged at the scrape, so that a hung poller cannot look healthy.
-    fn pieces(&self, now: Instant) -> &[Piece] {
-        if self.is_stale(now) { self.stale.get_or_init(|| self.render(true)) } else { &self.fresh }
+    fn pieces(&self, now: Instant) -> &[Vec<Piece>] {
+        if self.is_stale(now) { self.stale.get_or_init(|| self.render(&[], true)) } else { &self.fresh }
     }
 }
 
 /// The body of `/metrics`. The format wants each family in one place, whatever its clusters.
 pub fn scrape(clusters: &[Arc<Rendered>], registries: &[Registry], now: Instant) -> Document {
-    let rendered: Vec<&[Piece]> = clusters.iter().map(|cluster| cluster.pieces(now)).collect();
+    let rendered: Vec<&[Vec<Piece>]> = clusters.iter().map(|cluster| cluster.pieces(now)).collect();
     let mut pieces = Vec::new();
     for (index, family) in families::all().enumerate() {
-        let samples: Vec<&Piece> =
-            rendered.iter().map(|pieces| &pieces[index]).filter(|piece| !piece.is_empty()).collect();
+        let samples: Vec<&Piece> = rendered.iter().flat_map(|families| &families[index]).collect();
         if !samples.is_empty() {
             pieces.push(Piece::stored(family.metric.header().as_bytes()));
             pieces.extend(samples.into_iter().cloned());

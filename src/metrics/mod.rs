@@ -6,6 +6,8 @@ mod exposition;
 mod families;
 mod metric;
 mod own;
+#[cfg(target_os = "linux")]
+mod process;
 #[cfg(test)]
 mod tests;
 mod writer;

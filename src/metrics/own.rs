@@ -82,7 +82,7 @@ impl ProcessMetrics {
             .get_metric_with_label_values(&["", "", "", "", "", "offsetwatch", version])?
             .set(1);
         #[cfg(target_os = "linux")]
-        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        registry.register(Box::new(super::process::Process::new()))?;
         let gauge = |metric: &Metric| register(&registry, Gauge::with_opts(options(metric)));
         let metrics = Self {
             reload_successful: gauge(&RELOAD_SUCCESSFUL)?,

@@ -37,9 +37,9 @@ proptest! {
     #[test]
     fn the_writer_agrees_with_the_prometheus_crate(name in r#"[a"\\\n\r\t{}=, é日\x00]{0,12}"#, millis in -(1_i64 << 45)..1 << 45) {
         let metric = Metric::gauge("m", &["a", "b?", "c"], "Help.");
-        let mut deflater = Deflater::new();
+        let mut deflater = Deflater::new([]);
         Samples::new(&metric, b"", &mut deflater).put(&[name.as_str().into(), None::<&str>.into(), PartitionId(3).into()], Span(millis));
-        let ours = metric.header() + &text(Document(vec![deflater.finish_piece()]));
+        let ours = metric.header() + &text(Document(deflater.finish()));
 
         let (registry, gauge) = (Registry::new(), GaugeVec::new(Opts::new("m", "Help."), &["a", "c"]).unwrap());
         registry.register(Box::new(gauge.clone())).unwrap();
@@ -50,24 +50,69 @@ proptest! {
 
 #[test]
 fn pieces_in_any_order_make_one_gzip_member() {
-    let mut deflater = Deflater::new();
+    let mut deflater = Deflater::new([]);
     let mut pieces = [40_000, 3, 0, 900]
         .map(|lines| {
             let lines: Vec<String> = (0..lines)
                 .map(|line: u64| format!("series {}\n", line.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
                 .collect();
-            lines.iter().for_each(|line| deflater.buffer().extend_from_slice(line.as_bytes()));
-            (deflater.finish_piece(), lines.concat())
+            lines.iter().for_each(|line| deflater.line().extend_from_slice(line.as_bytes()));
+            (deflater.finish(), lines.concat())
         })
         .to_vec();
-    pieces.push((Piece::stored(&[b'x'; 70_000]), "x".repeat(70_000)));
-    let (pieces, expected): (Vec<Piece>, String) = pieces.into_iter().rev().unzip();
+    pieces.push((vec![Piece::stored(&[b'x'; 70_000])], "x".repeat(70_000)));
+    let (pieces, expected): (Vec<Vec<Piece>>, String) = pieces.into_iter().rev().unzip();
+    let pieces = pieces.concat();
 
     let mut unzipped = String::new();
     flate2::read::GzDecoder::new(Document(pieces.clone()).gzip().concat().as_slice())
         .read_to_string(&mut unzipped)
         .unwrap();
     assert!(unzipped == expected && text(Document(pieces)) == expected);
+}
+
+#[test]
+fn only_the_text_that_changed_is_compressed_again() {
+    let settings = &load(&[], &[]).unwrap().clusters[0];
+    let mut world = World::new(3000);
+    let first = Arc::new(Rendered::new(world.report(), settings, Instant::now()));
+    world.write(2999, 1);
+    let again = Arc::new(first.next(world.report(), settings, Instant::now()));
+    let page = |rendered: &Arc<Rendered>| scrape(std::slice::from_ref(rendered), &[], Instant::now());
+    let ends = |rendered| {
+        text(page(rendered))
+            .lines()
+            .filter(|line| line.contains("current_offset{") && line.ends_with(" 1"))
+            .count()
+    };
+    assert_eq!((ends(&first), ends(&again)), (0, 1));
+    let (old, new) = (page(&first).gzip(), page(&again).gzip());
+    let large = || new.iter().filter(|part| part.len() > 2000);
+    let fresh = large().filter(|part| old.iter().all(|known| known.as_ptr() != part.as_ptr()));
+    assert_eq!((large().count() > 20, fresh.count()), (true, 1));
+}
+
+#[test]
+fn the_alerts_granularity_has_what_the_rules_and_the_overview_name_and_nothing_for_a_healthy_partition() {
+    let shipped = [
+        include_str!("../../deploy/prometheus/rules.yml"),
+        include_str!("../../deploy/grafana/dashboards/overview.json"),
+    ]
+    .concat();
+    let named: Vec<&str> = shipped.split(|c: char| c != '_' && !c.is_ascii_lowercase()).collect();
+    // The dashboard's lists of names take these where they are served.
+    let optional = ["kafka_consumergroup_policy_info", "kafka_topic_partitions"];
+    for family in families::all().filter(|family| named.contains(&family.metric.name)) {
+        assert!(family.is_for_alerts || optional.contains(&family.metric.name), "{}", family.metric.name);
+    }
+    let mut world = lagging();
+    let of_partitions = |world: &mut World| {
+        let page = text(scrape(&[rendered(world, &["--metrics.granularity=alerts"])], &[], Instant::now()));
+        page.lines().filter(|line| line.contains("partition=")).map(String::from).collect::<Vec<_>>()
+    };
+    assert!(of_partitions(&mut world).is_empty());
+    world.partition(1).leader = None;
+    assert_eq!(of_partitions(&mut world), [r#"kafka_topic_partition_offline{partition="1",topic="t"} 1"#]);
 }
 
 #[test]

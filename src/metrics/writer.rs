@@ -9,6 +9,8 @@ use crate::domain::units::{BrokerId, Offset, PartitionId, Span, Timestamp};
 pub enum Label<'a> {
     Text(&'a str),
     Number(i64),
+    /// Stands for each partition in turn, in `put_partitions`.
+    Partition,
     /// The series does not carry this label.
     Absent,
 }
@@ -55,26 +57,32 @@ impl<'a, T: Into<Label<'a>>> From<Option<T>> for Label<'a> {
 
 /// The samples of one family.
 pub struct Samples<'a> {
+    series: Series<'a>,
+    /// The text of a series but for its partition.
+    template: Vec<u8>,
+    out: &'a mut Deflater,
+}
+
+struct Series<'a> {
     name: &'static str,
     labels: Vec<&'static str>,
     /// The cluster's own labels, each followed by a comma.
     constant: &'a [u8],
-    out: &'a mut Deflater,
 }
 
-impl<'a> Samples<'a> {
-    pub fn new(metric: &Metric, constant: &'a [u8], out: &'a mut Deflater) -> Self {
-        Self { name: metric.name, labels: metric.label_names().collect(), constant, out }
-    }
-
-    /// Writes one sample. `labels` are in the catalogue's order.
-    pub fn put(&mut self, labels: &[Label<'_>], value: impl Into<Value>) {
+impl Series<'_> {
+    /// Appends all of a line before its value. Returns where the partition goes, if it has a place.
+    #[inline]
+    fn write(&self, line: &mut Vec<u8>, labels: &[Label<'_>]) -> usize {
         debug_assert_eq!(labels.len(), self.labels.len(), "labels of {}", self.name);
-        let line = self.out.buffer();
+        let mut partition_at = 0;
         line.extend_from_slice(self.name.as_bytes());
         line.push(b'{');
         for (name, label) in self.labels.iter().zip(labels) {
             write_label(line, name, *label);
+            if matches!(label, Label::Partition) {
+                partition_at = line.len() - r#"","#.len();
+            }
         }
         line.extend_from_slice(self.constant);
         // What comes off is the last comma, or else the opening brace.
@@ -82,8 +90,43 @@ impl<'a> Samples<'a> {
             line.push(b'}');
         }
         line.push(b' ');
+        partition_at
+    }
+}
+
+impl<'a> Samples<'a> {
+    pub fn new(metric: &Metric, constant: &'a [u8], out: &'a mut Deflater) -> Self {
+        let series = Series { name: metric.name, labels: metric.label_names().collect(), constant };
+        Self { series, template: Vec::new(), out }
+    }
+
+    /// Writes one sample. `labels` are in the catalogue's order.
+    pub fn put(&mut self, labels: &[Label<'_>], value: impl Into<Value>) {
+        let line = self.out.line();
+        self.series.write(line, labels);
         write_value(line, value.into());
         line.push(b'\n');
+    }
+
+    /// Writes a sample for each partition whose value is known. One of `labels` is `Label::Partition`.
+    #[inline]
+    pub fn put_partitions<V: Into<Value>>(
+        &mut self,
+        labels: &[Label<'_>],
+        values: impl Iterator<Item = (PartitionId, Option<V>)>,
+    ) {
+        self.template.clear();
+        let mut partition_at = None;
+        for (id, value) in values {
+            let Some(value) = value else { continue };
+            let at = *partition_at.get_or_insert_with(|| self.series.write(&mut self.template, labels));
+            let ((before, after), line) = (self.template.split_at(at), self.out.line());
+            line.extend_from_slice(before);
+            write_value(line, Value::Whole(id.0.into()));
+            line.extend_from_slice(after);
+            write_value(line, value.into());
+            line.push(b'\n');
+        }
     }
 
     /// Writes one sample if its value is known.
@@ -100,6 +143,7 @@ pub fn write_label(line: &mut Vec<u8>, name: &str, label: Label<'_>) {
     let text = match label {
         Label::Text(text) => text,
         Label::Number(number) => digits.format(number),
+        Label::Partition => "",
         Label::Absent => return,
     };
     line.extend_from_slice(name.as_bytes());
@@ -114,9 +158,11 @@ pub fn write_label(line: &mut Vec<u8>, name: &str, label: Label<'_>) {
     line.extend_from_slice(b"\",");
 }
 
+#[inline]
 fn write_value(line: &mut Vec<u8>, value: Value) {
     let mut digits = itoa::Buffer::new();
     let millis = match value {
+        Value::Whole(digit @ 0..=9) => return line.push(b'0' + digit as u8),
         Value::Whole(number) => return line.extend_from_slice(digits.format(number).as_bytes()),
         Value::Millis(millis) => millis,
     };

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::logs::per_target;
+use super::pace::ask_gently;
+use crate::domain::configs::Configs;
 use crate::domain::filter::Filters;
 use crate::domain::names::TopicPartition;
 use crate::domain::snapshot::{Cycle, Topics};
@@ -13,7 +15,7 @@ use crate::kafka::wire::{Brokers, EpochEnds, FirstUnread, ListOffsets, OffsetQue
 
 pub async fn answer(
     brokers: &mut Brokers,
-    cycle: &Cycle,
+    (cycle, configs): (&Cycle, &Configs),
     filters: &Filters,
     wanted: Wanted,
     findings: &mut Findings,
@@ -28,12 +30,12 @@ pub async fn answer(
     findings.epoch_ends.extend(wanted.epoch_ends.into_iter().zip(ends));
 
     let probes: Vec<TimeProbe> = wanted.records.into_iter().collect();
-    let records = look_up(brokers, cycle, &probes).await;
+    let records = look_up(brokers, (cycle, configs), &probes).await;
     findings.records.extend(probes.into_iter().zip(records));
 
-    let unread = ask_leaders(
+    let unread = ask_gently(
         brokers,
-        cycle,
+        (cycle, configs),
         wanted.unread.iter().map(|(at, offset)| (at, *offset)).collect(),
         FirstUnread,
     )
@@ -49,15 +51,15 @@ pub async fn answer(
 
 pub async fn look_up(
     brokers: &mut Brokers,
-    cycle: &Cycle,
+    logs: (&Cycle, &Configs),
     probes: &[TimeProbe],
 ) -> Vec<Known<Option<FoundRecord>>> {
     let (newest, by_time): (Vec<_>, Vec<_>) =
         probes.iter().partition(|probe| probe.time == TimeProbe::NEWEST);
     let items = by_time.into_iter().map(|probe| (&probe.at, OffsetQuery::From(probe.time))).collect();
-    let mut by_time = ask_leaders(brokers, cycle, items, ListOffsets).await.into_iter();
+    let mut by_time = ask_gently(brokers, logs, items, ListOffsets).await.into_iter();
     let items = newest.into_iter().map(|probe| (&probe.at, OffsetQuery::Newest)).collect();
-    let mut newest = ask_leaders(brokers, cycle, items, ListOffsets).await.into_iter();
+    let mut newest = ask_gently(brokers, logs, items, ListOffsets).await.into_iter();
     let answer =
         |probe: &TimeProbe| if probe.time == TimeProbe::NEWEST { newest.next() } else { by_time.next() };
     probes.iter().filter_map(answer).collect()
@@ -102,14 +104,7 @@ pub async fn ask_leaders<T, A: Clone, Q: Question<Answer = Vec<Known<A>>>>(
     let mut places: BTreeMap<BrokerId, Vec<usize>> = BTreeMap::new();
     let mut targets: BTreeMap<BrokerId, Vec<Target<T>>> = BTreeMap::new();
     for (place, (at, detail)) in items.into_iter().enumerate() {
-        let Ok(partition) = cycle.partition(&at.topic, at.partition) else { continue };
-        let Some(leader) = partition.leader else { continue };
-        let target = Target {
-            topic: at.topic.clone(),
-            partition: at.partition,
-            leader_epoch: partition.epoch,
-            detail,
-        };
+        let Some((leader, target)) = Target::at_leader(cycle, at, detail) else { continue };
         places.entry(leader).or_default().push(place);
         targets.entry(leader).or_default().push(target);
     }

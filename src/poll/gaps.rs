@@ -21,6 +21,10 @@ impl Gaps {
         });
     }
 
+    pub fn say(&mut self, problem: String) {
+        self.0.get_or_insert(problem);
+    }
+
     /// Notes a question that failed as a whole, and leaves the reason.
     pub fn answer<Q: Question>(
         &mut self,

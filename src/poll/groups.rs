@@ -38,6 +38,7 @@ pub async fn read(
 ) -> Groups {
     let (mut claims, listings) = list(brokers, filters, gaps).await;
     claims.values_mut().for_each(|groups| groups.retain(|name, _| ours(name)));
+    let has_room = keep_within(&mut claims, expected, filters.max_groups, gaps);
     let share_groups = read_share_groups(brokers, &mut claims, filters, gaps).await;
     let is_leaderless = |topic: &Topic| topic.partitions.iter().any(|partition| partition.leader.is_none());
     let lacks_coordinators = topics.get(OFFSETS_TOPIC).is_some_and(is_leaderless);
@@ -99,7 +100,28 @@ pub async fn read(
             gaps.note(*reason, RIGHT, || format!("group {name:?}"));
         }
     }
-    Groups { groups, share_groups, has_every_group: all_listed && !has_old_brokers }
+    Groups { groups, share_groups, has_every_group: has_room && all_listed && !has_old_brokers }
+}
+
+/// Leaves out the new groups that there is no room for. Returns whether there was room for all.
+fn keep_within(claims: &mut Claims, expected: &Expected, most: Option<usize>, gaps: &mut Gaps) -> bool {
+    let Some(most) = most else { return true };
+    let (mut room, mut left_out) = (most.saturating_sub(expected.len()), 0);
+    for groups in claims.values_mut() {
+        groups.retain(|name, _| {
+            let is_new = !expected.contains_key(name);
+            let fits = !is_new || room > 0;
+            room -= usize::from(is_new && fits);
+            left_out += usize::from(!fits);
+            fits
+        });
+    }
+    if left_out > 0 {
+        gaps.say(format!(
+            "poll.max-groups is {most}, so {left_out} more are not read; raise it, or use group.exclude"
+        ));
+    }
+    left_out == 0
 }
 
 fn likely_topics(claims: &Claims, expected: &Expected) -> Expected {

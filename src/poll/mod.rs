@@ -6,10 +6,13 @@ mod follow_up;
 mod gaps;
 mod groups;
 mod logs;
+mod pace;
 mod poller;
+mod settled;
 mod zookeeper;
 
 pub use clock::Clock;
 pub use follow_up::ask_leaders;
 pub use logs::read_bounds;
+pub use pace::ask_gently;
 pub use poller::Poller;

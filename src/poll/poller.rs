@@ -9,6 +9,7 @@ use prometheus::IntCounter;
 use super::clock::Clock;
 use super::configs::ConfigCache;
 use super::gaps::Gaps;
+use super::settled::SettledEnds;
 use super::zookeeper::{Reading, ZookeeperPoller};
 use super::{follow_up, groups, logs};
 use crate::domain::configs::Configs;
@@ -30,7 +31,8 @@ pub struct Poller {
     filters: Filters,
     shard: Shard,
     clock: Clock,
-    previous: Option<Arc<Cycle>>,
+    /// Of the last poll, if it reached a broker.
+    settled: Option<SettledEnds>,
     config_interval: Duration,
     /// The other shards' groups, and when they are due again.
     other_groups: (Arc<BTreeMap<GroupName, Group>>, Instant),
@@ -52,7 +54,7 @@ impl Poller {
             config_interval: settings.poll.config_interval,
             other_groups: (Arc::default(), Instant::now()),
             filters: settings.filters.clone(),
-            previous: None,
+            settled: None,
         }
     }
 
@@ -79,9 +81,9 @@ impl Poller {
             fill_in_replicas(&mut cycle.topics, &stored);
             sources.insert(Source::Configs, self.read_settings(cycle, zookeeper.as_deref()).await);
         }
-        self.previous = kafka.map(Arc::new);
+        self.settled = kafka.as_ref().map(|cycle| SettledEnds::of(&cycle.topics));
         let configs = with_overrides(self.configs.configs(), reading.as_ref());
-        Snapshot { kafka: self.previous.clone(), zookeeper, stored, configs, sources }
+        Snapshot { kafka: kafka.map(Arc::new), zookeeper, stored, configs, sources }
     }
 
     async fn read_kafka(&mut self, followed: Followed, sources: &mut Sources) -> Option<Cycle> {
@@ -99,7 +101,7 @@ impl Poller {
         if let Some(topic) = topics.get(OFFSETS_TOPIC) {
             self.shard = self.shard.with_offsets_partitions(topic.partitions.len());
         }
-        let (shard, is_first_poll) = (self.shard, self.previous.is_none());
+        let (shard, is_first_poll) = (self.shard, self.settled.is_none());
         let ours = |name: &GroupName| shard.has_group(name) || struck.contains(name);
         expected.retain(|name, _| ours(name));
         followed.insert(OFFSETS_TOPIC.into());
@@ -116,7 +118,7 @@ impl Poller {
         let wanted = |name: &TopicName, _, _: &_| shard.has_topic(name) || followed.contains(name);
         logs::read_offsets(brokers, &mut topics, OffsetQuery::End, wanted, &mut log_gaps).await;
         let finished = self.clock.now();
-        keep_stable_offsets(&mut topics, self.previous.as_deref());
+        self.settled.iter().for_each(|settled| settled.fill_in(&mut topics));
         let may_differ =
             |_: &TopicName, _, partition: &Partition| partition.end.is_ok() && partition.stable.is_err();
         logs::read_offsets(brokers, &mut topics, OffsetQuery::Stable, may_differ, &mut log_gaps).await;
@@ -172,26 +174,19 @@ impl Poller {
     }
 
     pub async fn follow_up(&mut self, cycle: &Cycle, wanted: Wanted, findings: &mut Findings) {
-        follow_up::answer(&mut self.brokers, cycle, &self.filters, wanted, findings).await;
+        follow_up::answer(
+            &mut self.brokers,
+            (cycle, &self.configs.configs()),
+            &self.filters,
+            wanted,
+            findings,
+        )
+        .await;
     }
 
     /// Looks up records by timestamp. The answers are in the probes' order.
     pub async fn look_up(&mut self, cycle: &Cycle, probes: &[TimeProbe]) -> Vec<Known<Option<FoundRecord>>> {
-        follow_up::look_up(&mut self.brokers, cycle, probes).await
-    }
-}
-
-/// A log that was stable to its end, and has not grown, still is. That saves asking.
-fn keep_stable_offsets(topics: &mut Topics, previous: Option<&Cycle>) {
-    for (name, topic) in topics {
-        let before = previous.and_then(|cycle| cycle.topics.get(name)).filter(|before| before.id == topic.id);
-        for (partition, before) in
-            topic.partitions.iter_mut().zip(before.iter().flat_map(|topic| &topic.partitions))
-        {
-            if (before.end, before.stable, before.epoch) == (partition.end, partition.end, partition.epoch) {
-                partition.stable = partition.end;
-            }
-        }
+        follow_up::look_up(&mut self.brokers, (cycle, &self.configs.configs()), probes).await
     }
 }
 

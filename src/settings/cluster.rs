@@ -105,5 +105,6 @@ spelled! {
         Partition = "partition",
         Mixed = "mixed",
         Topic = "topic",
+        Alerts = "alerts",
     }
 }

@@ -12,7 +12,7 @@ use super::{load, save};
 use crate::store::Store;
 
 const MAGIC: &str = "offsetwatch-state ";
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// Several times what the caps on commits and incidents let a file unpack to.
 const MAX_JSON_BYTES: u64 = 1 << 30;
 

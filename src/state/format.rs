@@ -1,4 +1,4 @@
-//! Formats 1 to 3. Released files must keep opening, so these types share nothing with the live ones,
+//! Formats 1 to 4. Released files must keep opening, so these types share nothing with the live ones,
 //! and change only in ways that old files satisfy. Later formats added the fields that are marked.
 //!
 //! Times are milliseconds since 1970.
@@ -16,7 +16,7 @@ type Offset = i64;
 /// Declares an enum as the files spell it, with its conversions from and to the live one.
 macro_rules! spelling {
     ($($name:ident = $live:ty { $($variant:ident $text:literal,)+ })+) => {$(
-        #[derive(Clone, Copy, Serialize, Deserialize)]
+        #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
         pub enum $name {
             $(#[serde(rename = $text)] $variant,)+
         }
@@ -75,13 +75,14 @@ spelling! {
     }
 }
 
+/// The two large lists are written as they are made.
 #[derive(Serialize, Deserialize)]
-pub struct State {
+pub struct State<Topics = Vec<Topic>, Groups = Vec<Group>> {
     /// Format 2.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster_id: Option<String>,
-    pub topics: Vec<Topic>,
-    pub groups: Vec<Group>,
+    pub topics: Topics,
+    pub groups: Groups,
     /// From format 2, a position can have several of one kind. They are in the order that they struck.
     pub incidents: Vec<Incident>,
     /// Format 2.
@@ -120,6 +121,21 @@ pub struct Log {
     /// Kind, time, offsets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub incidents: Vec<(LogIncidentKind, Time, i64)>,
+    /// Format 4.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<Times>,
+}
+
+/// What look-ups have shown of a log.
+#[derive(Serialize, Deserialize)]
+pub struct Times {
+    /// When the oldest mark was learnt.
+    pub since: Time,
+    /// When its records were last seen to be stamped with their arrival time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_arrival: Option<Time>,
+    /// An offset; a time that all records below it are older than; and its own timestamp.
+    pub marks: Vec<(Offset, Time, Option<Time>)>,
 }
 
 /// Start, end, leader, epoch, time.
@@ -170,7 +186,7 @@ pub struct Position {
     pub commits: Vec<Commit>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Commit {
     /// Partition, offset, epoch.
     pub at: (i32, Offset, Option<i32>),
@@ -195,6 +211,61 @@ pub struct Commit {
     /// Format 2: it was first seen with a recreated topic, and is about the new one.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub of_new_topic: bool,
+    /// Format 4: the commits after it that differ from it only in a sibling's fields.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Sibling>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sibling {
+    pub at: (i32, Offset, Option<i32>),
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unread: Option<(Offset, bool)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub one_before: Option<Offset>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pace: Option<(u32, u64)>,
+}
+
+impl Commit {
+    /// Takes `next` as a sibling, or gives it back.
+    pub fn take_in(&mut self, next: Self) -> Option<Self> {
+        let common = |one: &Self| {
+            (
+                one.moved,
+                one.seen,
+                one.behind,
+                one.expiry,
+                one.if_stopped,
+                one.diverged_at,
+                one.reported,
+                one.of_new_topic,
+            )
+        };
+        if common(self) != common(&next) {
+            return Some(next);
+        }
+        self.also.push(Sibling {
+            at: next.at,
+            unread: next.unread,
+            one_before: next.one_before,
+            pace: next.pace,
+        });
+        None
+    }
+
+    /// Itself and its siblings, each whole.
+    pub fn unfold(mut self) -> impl Iterator<Item = Self> {
+        let (also, first) = (std::mem::take(&mut self.also), self.clone());
+        let whole = move |Sibling { at, unread, one_before, pace }| Self {
+            at,
+            unread,
+            one_before,
+            pace,
+            ..self.clone()
+        };
+        std::iter::once(first).chain(also.into_iter().map(whole))
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -18,6 +18,7 @@ use crate::store::evidence::{Evidence, Vacancy};
 use crate::store::intern;
 use crate::store::own_writes::OwnChange;
 use crate::store::partitions::{LogSample, PartitionRow, TopicRow};
+use crate::store::time_index::{Mark, TimeIndex};
 
 pub fn store(state: saved::State) -> Store {
     let mut store = Store {
@@ -119,6 +120,7 @@ fn topic(saved: saved::Topic) -> (TopicName, TopicRow) {
         isr: log.isr.into_iter().map(BrokerId).collect(),
         cut: log.cut.map(|(found, noticed)| (cut(found), Timestamp(noticed))),
         incidents: log.incidents.into_iter().map(incident).collect(),
+        index: log.times.map(index).unwrap_or_default(),
         ..PartitionRow::default()
     };
     let row = TopicRow {
@@ -130,12 +132,32 @@ fn topic(saved: saved::Topic) -> (TopicName, TopicRow) {
     (saved.name.as_str().into(), row)
 }
 
+fn index(saved: saved::Times) -> TimeIndex {
+    let mark = |(offset, all_before, timestamp): (i64, i64, Option<i64>)| Mark {
+        offset: Offset(offset),
+        all_before: Timestamp(all_before),
+        timestamp: timestamp.map(Timestamp),
+        is_bound: false,
+    };
+    TimeIndex {
+        marks: saved.marks.into_iter().map(mark).collect(),
+        marked_at: Timestamp(saved.since),
+        stamped_on_arrival: saved.on_arrival.map(Timestamp),
+        ..TimeIndex::default()
+    }
+}
+
 fn group(saved: saved::Group, store: &Store) -> (GroupKey, GroupRow) {
     let position = |saved: saved::Position| {
         let topic = intern(&store.topics, &saved.topic.as_str().into()).clone();
         let recreated_at = store.topics.get(&topic).and_then(|topic| topic.recreated_at);
         let position = Position {
-            commits: saved.commits.into_iter().map(|saved| commit(saved, recreated_at)).collect(),
+            commits: saved
+                .commits
+                .into_iter()
+                .flat_map(saved::Commit::unfold)
+                .map(|saved| commit(saved, recreated_at))
+                .collect(),
             first_width: saved.width,
             expiring_since: saved.expiring_since.map(Timestamp),
             // Format 1 does not say since when, and took any such topic for dropped.

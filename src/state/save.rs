@@ -1,5 +1,7 @@
 //! The store, in the newest format.
 
+use serde::{Serialize, Serializer};
+
 use super::format as saved;
 use super::notes;
 use crate::domain::expiry::Expiry;
@@ -20,7 +22,16 @@ use crate::store::partitions::{LogSample, PartitionRow, TopicRow};
 /// Commits beyond this are left out, from the groups whose deadline is furthest.
 const MAX_COMMITS: usize = 1_000_000;
 
-pub fn state(store: &Store) -> saved::State {
+/// A list that is written as it is made, so that it never exists whole.
+struct Lazy<I>(I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Lazy<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+pub fn state(store: &Store) -> impl Serialize {
     let (mut incidents, mut vacancies) = (Vec::new(), Vec::new());
     for (key, topics) in &store.evidence {
         for (topic, evidence) in topics {
@@ -40,8 +51,8 @@ pub fn state(store: &Store) -> saved::State {
         store.latches.iter().flat_map(|(kind, latches)| latches.iter().map(move |latch| (kind, latch)));
     saved::State {
         cluster_id: store.cluster_id.as_deref().map(String::from),
-        topics: store.topics.iter().map(topic).collect(),
-        groups: most_endangered(store).into_iter().map(|(key, row)| group(key, row, store)).collect(),
+        topics: Lazy(store.topics.iter().map(topic)),
+        groups: Lazy(most_endangered(store).into_iter().map(|(key, row)| group(key, row, store))),
         incidents,
         vacancies,
         verdicts: latches.filter_map(|(kind, (subject, latch))| verdict(kind, subject, latch)).collect(),
@@ -142,6 +153,7 @@ fn topic((name, topic): (&TopicName, &TopicRow)) -> saved::Topic {
         isr: ids(&log.isr),
         cut: log.cut.map(|(found, noticed)| (cut(found), noticed.0)),
         incidents: log.incidents.iter().map(|one| (one.kind.into(), one.at.0, one.offsets)).collect(),
+        times: times(log),
     };
     saved::Topic {
         name: name.to_string(),
@@ -150,6 +162,16 @@ fn topic((name, topic): (&TopicName, &TopicRow)) -> saved::Topic {
         recreated_at: time(topic.recreated_at),
         partitions: topic.partitions.iter().map(log).collect(),
     }
+}
+
+/// Without an epoch, a cut while no exporter runs may leave no trace, and the marks would be of other records.
+fn times(PartitionRow { last, index, .. }: &PartitionRow) -> Option<saved::Times> {
+    let marks = index.marks.iter().filter(|mark| !mark.is_bound);
+    (last.is_some_and(|last| last.epoch.is_some()) && !index.marks.is_empty()).then(|| saved::Times {
+        since: index.marked_at.0,
+        on_arrival: time(index.stamped_on_arrival),
+        marks: marks.map(|mark| (mark.offset.0, mark.all_before.0, time(mark.timestamp))).collect(),
+    })
 }
 
 fn group(key: &GroupKey, group: &GroupRow, store: &Store) -> saved::Group {
@@ -162,7 +184,15 @@ fn group(key: &GroupKey, group: &GroupRow, store: &Store) -> saved::Group {
         doubtful: position.doubtful_rewinds.iter().map(|(one, seen)| (loss(one), seen.0)).collect(),
         commits: {
             let recreated_at = store.topics.get(topic).and_then(|topic| topic.recreated_at);
-            position.commits.iter().map(|known| commit(&known, recreated_at)).collect()
+            let mut commits: Vec<saved::Commit> = Vec::new();
+            for next in position.commits.iter().map(|known| commit(&known, recreated_at)) {
+                let unlike = match commits.last_mut() {
+                    Some(last) => last.take_in(next),
+                    None => Some(next),
+                };
+                commits.extend(unlike);
+            }
+            commits
         },
     };
     let Rhythm { run, usual_rest } = group.rhythm;
@@ -205,6 +235,7 @@ fn commit(known: &CommitRow, recreated_at: Option<Timestamp>) -> saved::Commit {
         reported: (known.known_overtaken, known.known_cut),
         pace: (known.step > 0).then_some((known.step, (known.pace * 60.0).round() as u64)),
         of_new_topic: Some(known.first_seen) <= recreated_at && !known.is_stale,
+        also: Vec::new(),
     }
 }
 

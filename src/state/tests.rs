@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::file::{encode, read};
 use super::notes::Writes;
-use super::{StateDir, StateError, read_only, spool};
+use super::{StateDir, StateError, format, read_only, spool};
 use crate::domain::incident::IncidentKind;
 use crate::domain::note::Note;
 use crate::domain::snapshot::Commit;
-use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId};
+use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Span};
 use crate::domain::writes::Action;
 use crate::engine::tests::acks::rolled_back;
 use crate::engine::tests::incidents::resting;
@@ -22,12 +22,27 @@ const FORMAT_1: &[u8] = include_bytes!("../../tests/fixtures/state-v1");
 /// It has every field that format 2 added.
 const FORMAT_2: &[u8] = include_bytes!("../../tests/fixtures/state-v2");
 const FORMAT_3: &[u8] = include_bytes!("../../tests/fixtures/state-v3");
+const FORMAT_4: &[u8] = include_bytes!("../../tests/fixtures/state-v4");
 
 fn settings(directory: &Path, flags: &[&str]) -> ClusterSettings {
     load(&[&["--state.dir", directory.to_str().unwrap()], flags].concat(), &[]).unwrap().clusters.remove(0)
 }
 
-fn json(file: &[u8]) -> String {
+/// With each commit written whole, as before format 4.
+fn json(file: &[u8]) -> serde_json::Value {
+    let mut state: serde_json::Value = serde_json::from_str(&text(file)).unwrap();
+    let groups = state["groups"].as_array_mut().unwrap().iter_mut();
+    for position in groups.flat_map(|group| group["topics"].as_array_mut().unwrap()) {
+        let commits: Vec<format::Commit> = serde_json::from_value(position["commits"].clone()).unwrap();
+        if commits.iter().any(|commit| !commit.also.is_empty()) {
+            position["commits"] =
+                json!(commits.into_iter().flat_map(format::Commit::unfold).collect::<Vec<_>>());
+        }
+    }
+    state
+}
+
+fn text(file: &[u8]) -> String {
     let mut text = String::new();
     flate2::read::GzDecoder::new(file.splitn(2, |byte| *byte == b'\n').nth(1).unwrap())
         .read_to_string(&mut text)
@@ -165,6 +180,30 @@ fn format_3_opens_whole_and_its_notes_go_on_working() {
     assert_eq!(&*incident.acknowledged.as_ref().unwrap().ack.reason, "a \"replay\"");
     world.commit(0, 4900);
     assert_eq!(world.position().open_incidents().count(), 0);
+}
+
+/// A group that lags by hours on three partitions.
+fn looked_up() -> World {
+    let mut world = World::new(3).with_tail();
+    for partition in 0..3 {
+        world.append(partition, (0..100).map(|at| START - Span::minutes(1000 - 10 * at)));
+        world.commit(partition as i32, 20 + 30 * partition as i64);
+    }
+    world.poll();
+    world
+}
+
+#[test]
+fn format_4_opens_whole_and_its_times_are_not_looked_up_again() {
+    let (mut world, directory) = (looked_up(), tempfile::tempdir().unwrap());
+    std::fs::write(directory.path().join("state"), FORMAT_4).unwrap();
+    world.store = read(&directory.path().join("state")).unwrap();
+    assert!(FORMAT_4.starts_with(b"offsetwatch-state 4\n") && text(FORMAT_4).contains("also"));
+    assert_eq!(text(&encode(&world.store).unwrap()), text(FORMAT_4));
+
+    let lags: Vec<_> = world.position().partitions.iter().map(|one| one.time_lag.unwrap()).collect();
+    let expected = [800, 500, 200].map(|minutes| world.now - START + Span::minutes(minutes));
+    assert_eq!((lags, world.lookups), (expected.to_vec(), 0));
 }
 
 #[tokio::test]

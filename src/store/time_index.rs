@@ -20,6 +20,8 @@ const RELATIVE_TOLERANCE: f64 = 0.02;
 pub struct TimeIndex {
     /// From look-ups, in offset order.
     pub marks: Vec<Mark>,
+    /// When the oldest of them was learnt.
+    pub marked_at: Timestamp,
     /// From polled ends, in offset order.
     pub arrivals: Vec<Arrival>,
     /// When a look-up last showed that records are stamped with about their arrival time.
@@ -38,7 +40,6 @@ pub struct Mark {
     pub timestamp: Option<Timestamp>,
     /// `timestamp` is not that record's own, and the true one may be later.
     pub is_bound: bool,
-    pub learnt_at: Timestamp,
 }
 
 /// The offsets from `first` up to, but not including, `end` arrived between two times.
@@ -148,6 +149,8 @@ impl TimeIndex {
         // Segments without timestamps answer with their first offset, or not at all.
         if found.map_or(from_the_first, |found| found.timestamp < asked) {
             self.failure = Some((Unknown::NoTimestamps, now));
+            // That no record was found from some time on proves nothing, then.
+            self.marks.retain(|mark| mark.timestamp.is_some());
             return;
         }
         self.failure = None;
@@ -162,14 +165,14 @@ impl TimeIndex {
             all_before: asked,
             timestamp: found.map(|found| found.timestamp),
             is_bound: false,
-            learnt_at: now,
         };
+        self.begin_marks(now);
         match self.marks.binary_search_by_key(&offset, |known| known.offset) {
             Ok(at) => {
                 let known = &mut self.marks[at];
                 known.all_before = known.all_before.min(asked);
                 if mark.timestamp.is_some() {
-                    (known.timestamp, known.is_bound, known.learnt_at) = (mark.timestamp, false, now);
+                    (known.timestamp, known.is_bound) = (mark.timestamp, false);
                 }
             }
             Err(at) => {
@@ -184,14 +187,15 @@ impl TimeIndex {
     /// Retention goes by that one too.
     pub fn learn_of_deleted(&mut self, time: Timestamp, start: Offset, now: Timestamp) {
         self.marks.retain(|mark| mark.offset > start && mark.all_before > time);
-        let mark = Mark {
-            offset: start,
-            all_before: Timestamp(0),
-            timestamp: Some(time),
-            is_bound: true,
-            learnt_at: now,
-        };
+        let mark = Mark { offset: start, all_before: Timestamp(0), timestamp: Some(time), is_bound: true };
+        self.begin_marks(now);
         self.marks.insert(0, mark);
+    }
+
+    fn begin_marks(&mut self, now: Timestamp) {
+        if self.marks.is_empty() {
+            self.marked_at = now;
+        }
     }
 
     /// Notes whether the record at `offset` is stamped with about the time that it arrived.
@@ -227,7 +231,9 @@ impl TimeIndex {
     }
 
     pub fn forget_what_compaction_may_have_removed(&mut self, now: Timestamp) {
-        self.marks.retain(|mark| now - mark.learnt_at < COMPACTED_MARK_LIFETIME);
+        if now - self.marked_at >= COMPACTED_MARK_LIFETIME {
+            self.marks.clear();
+        }
     }
 
     /// Keeps what brackets `positions`, which are in order, and the newest few entries.

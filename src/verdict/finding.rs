@@ -19,6 +19,8 @@ pub struct Finding {
     pub start_first: Option<Vec<BrokerId>>,
     /// Its facts cannot be read now, and it stands as last seen.
     pub is_held: bool,
+    /// Look-ups that are still to be made may end it.
+    pub is_provisional: bool,
     /// When harm was last added to it, if that was after `struck_at`.
     pub last_struck_at: Option<Timestamp>,
     /// How much it takes in, by any measure that grows only when things get worse.
@@ -38,6 +40,7 @@ impl Finding {
             command: None,
             start_first: None,
             is_held: false,
+            is_provisional: false,
             last_struck_at: None,
             extent: 0,
             may_be_meant: false,

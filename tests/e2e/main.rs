@@ -2,6 +2,7 @@
 
 mod alerting;
 mod commands;
+mod cost;
 mod expiry;
 mod faults;
 mod golden;

@@ -107,7 +107,7 @@ fn the_series_are_as_many_as_the_docs_say_and_a_flood_meets_the_cap() {
         cluster.commit(group, topic, &[(0, 1), (1, 1), (2, 1)]);
     }
     let counts = [('P', 10), ('T', 2), ('G', 3), ('S', 4), ('C', 12)];
-    for granularity in ["partition", "mixed", "topic"] {
+    for granularity in ["partition", "mixed", "topic", "alerts"] {
         let row = include_str!("../../docs/scale.md")
             .lines()
             .find(|line| line.starts_with(&format!("| `{granularity}` |")));

@@ -34,7 +34,7 @@ pub async fn round(
         }
     });
     let kafka = Coordinators::new(Brokers::new(cluster.kafka.clone(), Arc::new(metrics.clone())));
-    let mut site = LiveSite::new(cluster, kafka, watcher.live.tail(), herald);
+    let mut site = LiveSite::new(cluster, kafka, watcher.live.tail.as_ref(), herald);
     let tell = |group: &GroupKey, attempt: &Attempt| {
         let (consumergroup, run) = (&*group.name, &run.id);
         let outcome = match attempt {

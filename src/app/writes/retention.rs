@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::site::LiveSite;
 use crate::assess::retention::rescue::{AgeSearch, Log, rescue};
 use crate::cli::commands::retention::Advice;
-use crate::domain::configs::TopicConfig;
+use crate::domain::configs::{Configs, TopicConfig};
 use crate::domain::names::{GroupName, TopicName, TopicPartition};
 use crate::domain::selection::Selection;
 use crate::domain::snapshot::Cycle;
@@ -17,11 +17,13 @@ use crate::domain::unknown::{Known, Unknown};
 use crate::domain::wanted::FoundRecord;
 use crate::kafka::wire::{Brokers, DescribeTopics, ListOffsets, LogSizes, OffsetQuery};
 use crate::kafka::write::coordinators::Coordinators;
-use crate::poll::{ask_leaders, read_bounds};
+use crate::poll::{ask_gently, ask_leaders, read_bounds};
 use crate::repair::plan::Plan;
 
 /// After this, ages stay as rough as they are, which only makes the advice more generous.
 const SEARCH_TIME: Duration = Duration::from_secs(2);
+/// After this, a topic whose brokers are slow gets no advice.
+const FIRST_RECORDS_TIME: Duration = Duration::from_secs(10);
 
 type Logs = BTreeMap<TopicName, Vec<Log>>;
 
@@ -55,8 +57,9 @@ async fn read(
     let brokers = &mut kafka.brokers;
     read_bounds(brokers, &mut topics, &[OffsetQuery::Start, OffsetQuery::End], |_| true).await;
     let configs = configs(brokers, topics.keys().cloned().collect()).await;
+    let known = Configs { topics: configs.clone().unwrap_or_default(), ..Configs::default() };
     let cycle = Cycle { topics, brokers: brokers.describe(), ..Cycle::default() };
-    let mut logs = logs(brokers, &cycle, &commits).await;
+    let mut logs = logs(brokers, (&cycle, &known), &commits).await;
 
     let now = Timestamp::from(SystemTime::now());
     let rescue = |topic: &TopicName, logs: &[Log]| {
@@ -67,7 +70,7 @@ async fn read(
     let in_doubt =
         logs.iter().filter(|(topic, logs)| rescue(topic, logs).is_ok_and(|one| !one.is_needless()));
     let searches = in_doubt.map(|(topic, _)| (topic.clone(), AgeSearch::new(downtime, now))).collect();
-    search(brokers, &cycle, &mut logs, searches).await;
+    search(brokers, (&cycle, &known), &mut logs, searches).await;
     Advice {
         downtime,
         oldest: cycle.oldest_generation(),
@@ -110,14 +113,20 @@ async fn configs(
 }
 
 /// Each partition with its size, and the time of its first record.
-async fn logs(brokers: &mut Brokers, cycle: &Cycle, commits: &Commits) -> Logs {
+async fn logs(brokers: &mut Brokers, (cycle, configs): (&Cycle, &Configs), commits: &Commits) -> Logs {
     let partitions = cycle.topics.iter().flat_map(|(name, topic)| {
         topic.numbered().map(|(partition, found)| (TopicPartition { topic: name.clone(), partition }, found))
     });
     let (places, partitions): (Vec<_>, Vec<_>) = partitions.unzip();
     let sizes = ask_leaders(brokers, cycle, places.iter().map(|at| (at, ())).collect(), LogSizes).await;
-    let from_the_first = places.iter().map(|at| (at, OffsetQuery::From(Timestamp(0)))).collect();
-    let firsts = ask_leaders(brokers, cycle, from_the_first, ListOffsets).await;
+    let (mut firsts, began) = (vec![Err(Unknown::Pending); places.len()], Instant::now());
+    while firsts.contains(&Err(Unknown::Pending)) && began.elapsed() < FIRST_RECORDS_TIME {
+        let waiting = places.iter().zip(&mut firsts).filter(|(_, first)| **first == Err(Unknown::Pending));
+        let (items, slots): (Vec<_>, Vec<_>) =
+            waiting.map(|(at, first)| ((at, OffsetQuery::From(Timestamp(0))), first)).unzip();
+        let answers = ask_gently(brokers, (cycle, configs), items, ListOffsets).await;
+        slots.into_iter().zip(answers).for_each(|(slot, answer)| *slot = answer);
+    }
     let mut logs = Logs::new();
     for (((at, partition), size), first) in places.into_iter().zip(partitions).zip(sizes).zip(firsts) {
         let stamped = |first: Option<FoundRecord>| {
@@ -135,7 +144,7 @@ async fn logs(brokers: &mut Brokers, cycle: &Cycle, commits: &Commits) -> Logs {
 /// All topics share each round's requests.
 async fn search(
     brokers: &mut Brokers,
-    cycle: &Cycle,
+    known: (&Cycle, &Configs),
     logs: &mut Logs,
     mut searches: BTreeMap<TopicName, AgeSearch>,
 ) {
@@ -152,8 +161,10 @@ async fn search(
             return;
         }
         let items = probes.iter().map(|(at, time)| (at, OffsetQuery::From(*time))).collect();
-        let answers = ask_leaders(brokers, cycle, items, ListOffsets).await;
-        for ((at, time), found) in probes.into_iter().zip(answers) {
+        let answers = ask_gently(brokers, known, items, ListOffsets).await;
+        for ((at, time), found) in
+            probes.into_iter().zip(answers).filter(|(_, found)| *found != Err(Unknown::Pending))
+        {
             let log = logs.get_mut(&at.topic).and_then(|logs| logs.get_mut(at.partition.index()));
             if let Some((search, log)) = searches.get_mut(&at.topic).zip(log) {
                 search.learn(log, time, found);

@@ -1,5 +1,7 @@
 //! How old the oldest unread record is, and how long the log will keep it.
 
+mod goal;
 pub mod headroom;
 pub mod rescue;
 pub mod search;
+mod survey;

@@ -91,7 +91,7 @@ fn an_error_names_the_key_its_place_and_the_fix() {
         (from_file("c.ini", ""), "must end in .toml, .yaml or .yml"),
         (
             from_flag("--metrics.granularity=all"),
-            "--metrics.granularity: \"all\" is not one of partition, mixed, topic",
+            "--metrics.granularity: \"all\" is not one of partition, mixed, topic, alerts",
         ),
         (
             from_flag("--group.filter=^(?!tmp).*"),

@@ -102,6 +102,46 @@ fn the_position_nearest_to_loss_is_looked_up_first() {
 }
 
 #[test]
+fn one_look_up_for_a_log_decides_for_all_its_readers_and_bounds_their_lag() {
+    let mut world = World::new(50);
+    world.settings.max_lookups = 50;
+    for partition in 0..50 {
+        steady_log(&mut world, partition as usize);
+        (0..5).for_each(|group| commit_group(&mut world, group, partition, 500 + 90 * group));
+    }
+    let report = world.report();
+    assert!(
+        report
+            .verdicts
+            .iter()
+            .all(|verdict| verdict.subject.group().is_none() || verdict.kind.name == "deadline_uncertain")
+    );
+    for (group, facts) in report.facts.groups.iter().enumerate() {
+        for one in facts.topics[0].partitions.iter() {
+            let age = world.now - world.logs[0][500 + 90 * group];
+            assert_eq!(one.time_lag, Err(Unknown::Pending));
+            assert!((age..RETENTION - Span::hours(48)).contains(&one.time_lag_at_most.unwrap()));
+        }
+    }
+}
+
+#[test]
+fn a_verdict_that_a_bound_does_not_decide_is_never_fine() {
+    let mut world = World::new(1);
+    world.settings.max_lookups = 1;
+    steady_log(&mut world, 0);
+    world.commit(0, 100);
+    let mut kinds = Vec::new();
+    for _ in 0..10 {
+        let report = world.report();
+        let names = report.verdicts.iter().map(|verdict| verdict.kind.name);
+        kinds.push(names.filter(|name| ["unreadable", "retention"].contains(name)).collect::<Vec<_>>());
+    }
+    kinds.dedup();
+    assert_eq!(kinds, [["unreadable"], ["retention"]]);
+}
+
+#[test]
 fn what_was_learnt_is_not_asked_again() {
     let mut world = World::new(1);
     steady_log(&mut world, 0);

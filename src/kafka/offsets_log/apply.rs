@@ -29,9 +29,11 @@ pub struct Folder {
 
 impl Folder {
     pub fn apply(&self, ledger: &mut Ledger, record: Record<'_>, origin: Origin) {
+        // Twice as many as are polled, since the replay also meets groups that have since been deleted.
+        let has_room = self.filters.max_groups.is_none_or(|most| ledger.groups.len() / 2 < most);
         let group = match ledger.groups.get_mut(record.group) {
             Some(group) => group,
-            None if self.filters.groups.keeps(record.group) => {
+            None if has_room && self.filters.groups.keeps(record.group) => {
                 ledger.groups.entry(record.group.into()).or_default()
             }
             None => return,

@@ -21,8 +21,12 @@ use crate::domain::shard::Shard;
 use crate::domain::units::{Offset, PartitionId, Timestamp};
 use crate::settings::cluster::KafkaSettings;
 
-/// How soon a request to stop, or a skipped transaction marker, is noticed.
-const TICK: Duration = Duration::from_millis(50);
+/// How soon a request to stop is noticed.
+const TICK: Duration = Duration::from_millis(250);
+/// How soon a skipped transaction marker is.
+const SYNC_SPACING: Duration = Duration::from_millis(50);
+/// Records that are taken in under one lock.
+const BATCH: usize = 128;
 const WARN_EVERY: Duration = Duration::from_secs(600);
 
 /// What a run shares with its supervisor.
@@ -31,9 +35,17 @@ pub struct Shared {
     pub ledger: Mutex<Ledger>,
     /// For each partition, what its records tell of the broker's clock.
     pub clocks: Mutex<Vec<PartitionClock>>,
+    /// A reload replaces them.
+    pub counters: Mutex<Option<Counters>>,
     pub stop: AtomicBool,
     /// The last error that librdkafka retries by itself.
     pub complaint: Mutex<Option<String>>,
+}
+
+#[derive(Clone)]
+pub struct Counters {
+    pub records: IntCounter,
+    pub undecodable: IntCounter,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -57,8 +69,6 @@ pub struct Run {
     pub shard: Shard,
     /// For each partition, an offset that was readable before the run began.
     pub readable: Vec<Option<Offset>>,
-    pub records: IntCounter,
-    pub undecodable: IntCounter,
 }
 
 impl Run {
@@ -72,20 +82,27 @@ impl Run {
         }
         consumer.assign(&assignment)?;
 
-        let mut warned_at = None;
-        let mut synced_at = Instant::now();
-        let mut needs_sync = false;
+        let (mut warned_at, mut batch) = (None, Vec::with_capacity(BATCH));
+        let (mut synced_at, mut needs_sync) = (Instant::now(), false);
         while !shared.stop.load(Ordering::Relaxed) {
-            match consumer.poll(TICK) {
-                Some(Ok(message)) => self.record(shared, &message, &mut warned_at),
-                Some(Err(KafkaError::PartitionEOF(partition))) => {
+            let (mut wait, mut error) = (if needs_sync { SYNC_SPACING } else { TICK }, None);
+            while error.is_none()
+                && batch.len() < BATCH
+                && let Some(polled) = consumer.poll(std::mem::take(&mut wait))
+            {
+                error = polled.map(|message| batch.push(message)).err();
+            }
+            self.records(shared, &batch, &mut warned_at);
+            batch.clear();
+            match error {
+                Some(KafkaError::PartitionEOF(partition)) => {
                     self.reached_end(shared, PartitionId(partition));
                     needs_sync = true;
                 }
-                Some(Err(error)) => complain(shared, error)?,
+                Some(error) => complain(shared, error)?,
                 None => {}
             }
-            if needs_sync && synced_at.elapsed() >= TICK {
+            if needs_sync && synced_at.elapsed() >= SYNC_SPACING {
                 sync_positions(shared, &consumer.position()?);
                 (synced_at, needs_sync) = (Instant::now(), false);
             }
@@ -93,42 +110,46 @@ impl Run {
         Ok(())
     }
 
-    fn record(&self, shared: &Shared, message: &BorrowedMessage<'_>, warned_at: &mut Option<Instant>) {
-        self.records.inc();
-        let written_at = message.timestamp().to_millis().and_then(Timestamp::from_wire);
-        let mut is_sound = true;
-        let record = decode(message.key().unwrap_or_default(), message.payload(), written_at).unwrap_or_else(
-            |error| {
-                self.undecodable.inc();
-                is_sound = false;
+    fn records(&self, shared: &Shared, messages: &[BorrowedMessage<'_>], warned_at: &mut Option<Instant>) {
+        let mut undecodable = 0;
+        let mut ledger = lock(&shared.ledger);
+        let mut clocks = lock(&shared.clocks);
+        for message in messages {
+            let (partition, place) = (PartitionId(message.partition()), Offset(message.offset()));
+            let written_at = message.timestamp().to_millis().and_then(Timestamp::from_wire);
+            let decoded = decode(message.key().unwrap_or_default(), message.payload(), written_at);
+            let is_sound = decoded.is_ok();
+            let record = decoded.unwrap_or_else(|error| {
+                undecodable += 1;
                 if warned_at.is_none_or(|at| at.elapsed() >= WARN_EVERY) {
                     *warned_at = Some(Instant::now());
-                    let (partition, offset) = (message.partition(), message.offset());
+                    let (partition, offset) = (partition.0, place.0);
                     tracing::warn!(partition, offset, %error, "skipping a record of the offsets topic");
                 }
                 match error {
                     Undecodable::Value(tombstone, _) => Some(tombstone),
                     Undecodable::UnknownType(_) | Undecodable::Key(_) => None,
                 }
-            },
-        );
-        let partition = PartitionId(message.partition()).index();
-        if let (Some(clock), Some(stamped)) = (lock(&shared.clocks).get_mut(partition), written_at)
-            && let Some((_, after)) = clock.end.take_if(|(end, _)| message.offset() >= end.0)
-        {
-            clock.reading = Some(ClockReading { stamped, after, before: Instant::now() });
+            });
+            if let (Some(clock), Some(stamped)) = (clocks.get_mut(partition.index()), written_at)
+                && let Some((_, after)) = clock.end.take_if(|(end, _)| place >= *end)
+            {
+                clock.reading = Some(ClockReading { stamped, after, before: Instant::now() });
+            }
+            if let Some(record) = record {
+                let is_news = ledger.partitions.get(partition.index()).is_some_and(|cursor| cursor.replayed);
+                self.folder.apply(&mut ledger, record, Origin { place, written_at, is_news, is_sound });
+            }
+            if let (Some(cursor), Some(readable)) =
+                (ledger.partitions.get_mut(partition.index()), self.readable.get(partition.index()))
+            {
+                cursor.next = place.next();
+                cursor.replayed |= readable.is_some_and(|readable| cursor.next >= readable);
+            }
         }
-        let mut ledger = lock(&shared.ledger);
-        if let Some(record) = record {
-            let is_news = ledger.partitions.get(partition).is_some_and(|cursor| cursor.replayed);
-            let origin = Origin { place: Offset(message.offset()), written_at, is_news, is_sound };
-            self.folder.apply(&mut ledger, record, origin);
-        }
-        if let (Some(cursor), Some(readable)) =
-            (ledger.partitions.get_mut(partition), self.readable.get(partition))
-        {
-            cursor.next = Offset(message.offset().saturating_add(1));
-            cursor.replayed |= readable.is_some_and(|readable| cursor.next >= readable);
+        if let Some(counters) = &*lock(&shared.counters) {
+            counters.records.inc_by(messages.len() as u64);
+            counters.undecodable.inc_by(undecodable);
         }
     }
 

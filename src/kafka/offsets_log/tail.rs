@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::apply::Folder;
 use super::client::gathering_delay;
-use super::consume::{PartitionClock, Run, Shared, lock};
+use super::consume::{Counters, PartitionClock, Run, Shared, lock};
 use crate::domain::address::Address;
 use crate::domain::clock::ClockReading;
 use crate::domain::filter::Filters;
@@ -34,8 +34,8 @@ pub struct Tail {
     kafka: KafkaSettings,
     poll_interval: Duration,
     filters: Filters,
-    records: IntCounter,
-    undecodable: IntCounter,
+    shard: Shard,
+    counters: Counters,
     running: Option<Running>,
     last_start: Option<Instant>,
     spacing: Duration,
@@ -62,11 +62,23 @@ impl Tail {
             kafka: settings.kafka.clone(),
             poll_interval: settings.poll.interval,
             filters: settings.filters.clone(),
-            records,
-            undecodable,
+            shard: settings.shard,
+            counters: Counters { records, undecodable },
             running: None,
             last_start: None,
             spacing: MIN_RUN_SPACING,
+        }
+    }
+
+    /// Goes on with the run of a tail that had other settings, if it reads the same. That saves a replay.
+    pub fn take_over(&mut self, other: Self) {
+        // A pattern can be compared only by how it is shown.
+        let reads = |tail: &Self| (tail.poll_interval, format!("{:?}", (&tail.filters, tail.shard)));
+        if self.kafka == other.kafka && reads(self) == reads(&other) {
+            (self.running, self.last_start, self.spacing) = (other.running, other.last_start, other.spacing);
+        }
+        if let Some(running) = &self.running {
+            *lock(&running.shared.counters) = Some(self.counters.clone());
         }
     }
 
@@ -118,10 +130,8 @@ impl Tail {
             },
             shard: cycle.shard,
             readable: topic.partitions.iter().map(|partition| partition.readable_end().ok()).collect(),
-            records: self.records.clone(),
-            undecodable: self.undecodable.clone(),
         };
-        let shared = Arc::new(Shared::default());
+        let shared = Arc::new(Shared { counters: Some(self.counters.clone()).into(), ..Shared::default() });
         // Of another shard's partition there is nothing to replay.
         let position =
             |(id, _)| TailCursor { next: Offset(0), replayed: !cycle.shard.has_offsets_partition(id) };

@@ -11,12 +11,15 @@ use futures_util::stream::FuturesUnordered;
 use super::error::{ConnectError, NoBroker, WireError};
 use super::link::{Dialer, Link};
 use super::metadata::Metadata;
+use super::pace::{Pace, Tier};
+use super::partitions::Target;
 use super::question::Question;
 use crate::domain::address::Address;
 use crate::domain::filter::NameFilter;
 use crate::domain::observer::RequestObserver;
 use crate::domain::snapshot::{Broker, Topics};
 use crate::domain::units::BrokerId;
+use crate::domain::unknown::Known;
 use crate::settings::cluster::KafkaSettings;
 
 /// How long one broker has to answer Metadata before the next is asked as well.
@@ -25,6 +28,7 @@ const HEDGE_AFTER: Duration = Duration::from_millis(750);
 pub struct Brokers {
     dialer: Dialer,
     known: BTreeMap<BrokerId, Link>,
+    paces: BTreeMap<BrokerId, Pace>,
     /// Whose metadata is used. It stays the same so that views do not flip between brokers.
     informant: Option<Address>,
     pub cluster_id: Option<Arc<str>>,
@@ -35,6 +39,7 @@ impl Brokers {
         Self {
             dialer: Dialer { settings, observer },
             known: BTreeMap::new(),
+            paces: BTreeMap::new(),
             informant: None,
             cluster_id: None,
         }
@@ -97,6 +102,25 @@ impl Brokers {
             });
         }
         join_all(asking).await
+    }
+
+    /// Puts its targets to each broker at the pace that it can take, for about `time`.
+    pub async fn ask_paced<T: Clone, A: Clone, Q: Question<Answer = Vec<Known<A>>>>(
+        &mut self,
+        targets: &BTreeMap<BrokerId, Vec<(Tier, Target<T>)>>,
+        question: fn(Vec<Target<T>>) -> Q,
+        time: Duration,
+    ) -> Vec<(BrokerId, Vec<Known<A>>)> {
+        let (dialer, end) = (&self.dialer, tokio::time::Instant::now() + time);
+        self.paces =
+            self.known.keys().map(|id| (*id, self.paces.get(id).copied().unwrap_or_default())).collect();
+        let ask = |((id, link), pace): ((&BrokerId, _), _)| Some((*id, link, pace, targets.get(id)?));
+        let asking = self.known.iter_mut().zip(self.paces.values_mut()).filter_map(ask).map(
+            |(id, link, pace, targets)| async move {
+                (id, Pace::ask(pace, (link, dialer), targets, question, end).await)
+            },
+        );
+        join_all(asking.collect::<Vec<_>>()).await
     }
 
     /// Asks on a connection of its own, for a question that would hold up those behind it.

@@ -1,8 +1,9 @@
 //! What the questions about partitions share: batching, and matching answers to them.
 
 use crate::domain::ledger::FastMap;
-use crate::domain::names::TopicName;
-use crate::domain::units::{Epoch, PartitionId};
+use crate::domain::names::{TopicName, TopicPartition};
+use crate::domain::snapshot::Cycle;
+use crate::domain::units::{BrokerId, Epoch, PartitionId};
 use crate::domain::unknown::{Known, Unknown};
 
 /// Keeps a request and its response to a size that brokers handle in one go.
@@ -19,6 +20,15 @@ pub struct Target<T> {
 }
 
 impl<T> Target<T> {
+    /// With the partition's leader, if it has one.
+    pub fn at_leader(cycle: &Cycle, at: &TopicPartition, detail: T) -> Option<(BrokerId, Self)> {
+        let found = cycle.partition(&at.topic, at.partition).ok()?;
+        Some((
+            found.leader?,
+            Self { topic: at.topic.clone(), partition: at.partition, leader_epoch: found.epoch, detail },
+        ))
+    }
+
     pub(super) fn wire_epoch(&self) -> i32 {
         self.leader_epoch.map_or(-1, |epoch| epoch.0)
     }

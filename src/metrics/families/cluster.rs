@@ -4,7 +4,7 @@ use crate::domain::configs::TopicConfig;
 use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::snapshot::Partition;
 use crate::metrics::catalogue::{Family, View};
-use crate::metrics::writer::{Samples, Value};
+use crate::metrics::writer::{Label, Samples, Value};
 
 const TOPIC: &[&str] = &["topic"];
 const PARTITION: &[&str] = &["partition", "topic"];
@@ -119,30 +119,17 @@ pub const FAMILIES: &[Family] = &[
         PARTITION,
         "1 if the partition has no leader, else 0.",
         |view, out| {
-            each_partition(view, out, |partition| Some(partition.leader.is_none()));
+            each_partition(view, out, |partition| Some(partition.leader.is_none()).filter(|is| view.shows(*is)));
         },
-    ),
+    )
+    .for_alerts(),
     Family::gauge(
         "kafka_topic_partition_under_min_isr",
         PARTITION,
         "1 if the ISR is shorter than min.insync.replicas, else 0. From Kafka 3.7 that setting counts only up to the number of replicas.",
-        |view, out| {
-            for (name, topic) in view.facts.topics() {
-                let Some(min_isr) = view.facts.configs.topic(name).ok().and_then(|config| config.min_isr)
-                else {
-                    continue;
-                };
-                for (id, partition) in topic.numbered() {
-                    let required = view.facts.cluster.as_ref().map_or(min_isr, |cycle| cycle.required_isr(partition, min_isr));
-                    // An offline partition's ISR is the last one, of brokers that are gone.
-                    out.put(
-                        &[id.into(), name.into()],
-                        partition.leader.is_none() || partition.isr.len() < required,
-                    );
-                }
-            }
-        },
-    ),
+        under_min_isr,
+    )
+    .for_alerts(),
     Family::gauge(
         "kafka_topic_partition_replica_out_of_sync",
         &["broker", "partition", "topic"],
@@ -175,6 +162,7 @@ pub const FAMILIES: &[Family] = &[
         "Partitions whose last known ISR lacks the broker. While every broker is down, one above 0 must not start first.",
         |view, out| view.facts.out_of_sync.iter().for_each(|(id, count)| out.put(&[(*id).into()], *count)),
     )
+    .for_alerts()
     .lasting()
     .cluster_wide(),
     Family::gauge(
@@ -190,6 +178,21 @@ pub const FAMILIES: &[Family] = &[
     )
     .cluster_wide(),
 ];
+
+fn under_min_isr(view: &View<'_>, out: &mut Samples<'_>) {
+    let Some(cycle) = &view.facts.cluster else { return };
+    for (name, topic) in view.facts.topics() {
+        let Some(min_isr) = view.facts.configs.topic(name).ok().and_then(|config| config.min_isr) else {
+            continue;
+        };
+        // An offline partition's ISR is the last one, of brokers that are gone.
+        let is_under = |partition: &Partition| {
+            partition.leader.is_none() || partition.isr.len() < cycle.required_isr(partition, min_isr)
+        };
+        let values = topic.numbered().map(|(id, one)| (id, Some(is_under(one)).filter(|is| view.shows(*is))));
+        out.put_partitions(&[Label::Partition, name.into()], values);
+    }
+}
 
 fn each_config<V: Into<Value>>(
     view: &View<'_>,
@@ -207,8 +210,7 @@ fn each_partition<V: Into<Value>>(
     value: impl Fn(&Partition) -> Option<V>,
 ) {
     for (name, topic) in view.facts.topics() {
-        for (id, partition) in topic.numbered() {
-            out.put_some(&[id.into(), name.into()], value(partition));
-        }
+        let values = topic.numbered().map(|(id, partition)| (id, value(partition)));
+        out.put_partitions(&[Label::Partition, name.into()], values);
     }
 }

@@ -11,6 +11,7 @@ pub const FAMILIES: &[Family] = &[
          Kafka is polled in the background, so values can be one poll interval plus one poll old.",
         |view, out| out.put(&[], view.facts.cluster.is_some() && !view.stale),
     )
+    .for_alerts()
     .lasting(),
     Family::gauge(
         "offsetwatch_source_up",
@@ -22,6 +23,7 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     )
+    .for_alerts()
     .lasting(),
     Family::gauge(
         "offsetwatch_source_last_success_timestamp_seconds",
@@ -33,6 +35,7 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     )
+    .for_alerts()
     .lasting(),
     Family::gauge(
         "offsetwatch_offsets_log_lag_offsets",
@@ -41,19 +44,22 @@ pub const FAMILIES: &[Family] = &[
         |view, out| {
             out.put_some(&[], view.facts.tail_lag);
         },
-    ),
+    )
+    .for_alerts(),
     Family::gauge(
         "offsetwatch_clock_skew_seconds",
         &[],
         "How far this machine's clock is ahead of the brokers', whose time is then used instead. 0 while it is trusted.",
         |view, out| out.put(&[], view.facts.clock_skew),
-    ),
+    )
+    .for_alerts(),
     Family::gauge(
         "offsetwatch_dropped_groups",
         &[],
         "Groups that have no series because of metrics.max-groups.",
         |view, out| out.put(&[], view.facts.dropped_groups),
     )
+    .for_alerts()
     .lasting(),
     Family::gauge(
         "offsetwatch_shards",
@@ -65,5 +71,6 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     )
+    .for_alerts()
     .lasting(),
 ];

@@ -7,7 +7,7 @@ use crate::domain::snapshot::ShareOffset;
 use crate::domain::unknown::Known;
 use crate::metrics::catalogue::{Family, View};
 use crate::metrics::metric::Kind;
-use crate::metrics::writer::{Samples, Value};
+use crate::metrics::writer::{Label, Samples, Value};
 use crate::settings::cluster::Granularity;
 
 const GROUP: &[&str] = &["consumergroup"];
@@ -128,10 +128,8 @@ fn each_partition(
         return;
     }
     for (group, position) in view.positions().filter(|(group, _)| group.key.storage == storage) {
-        for partition in position.partitions.iter() {
-            let labels = [(&group.key.name).into(), partition.partition.into(), (&position.topic).into()];
-            out.put_some(&labels, value(&partition).ok());
-        }
+        let values = position.partitions.iter().map(|one| (one.partition, value(&one).ok()));
+        out.put_partitions(&[(&group.key.name).into(), Label::Partition, (&position.topic).into()], values);
     }
 }
 

@@ -22,6 +22,7 @@ pub const FAMILIES: &[Family] = &[
         "When the broker may delete the commit; per topic, the soonest. Absent while no clock runs.",
         |view, out| by_granularity(view, out, None, |partition| Ok(partition.expiry.at), Ord::min),
     )
+    .for_alerts()
     .lasting(),
     Family::gauge(
         "kafka_consumergroup_offset_expiry_info",
@@ -40,6 +41,7 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     )
+    .for_alerts()
     .lasting(),
     Family::gauge(
         "kafka_consumergroup_offset_retention_seconds",
@@ -69,7 +71,8 @@ pub const FAMILIES: &[Family] = &[
                 |partition: &PartitionFacts| Ok(partition.size_headroom?.and_then(|headroom| headroom.time));
             by_granularity(view, out, Some("size"), at_write_rate, Ord::min);
         },
-    ),
+    )
+    .for_alerts(),
     Family::gauge(
         "kafka_consumergroup_retention_headroom_bytes",
         PARTITION,
@@ -89,6 +92,13 @@ pub const FAMILIES: &[Family] = &[
         PARTITION,
         "Age of the oldest unread record, 0 when caught up; per topic, the largest. Within one poll interval or 2%.",
         |view, out| by_granularity(view, out, None, |partition| partition.time_lag.map(Some), Ord::max),
+    )
+    .for_alerts(),
+    Family::gauge(
+        "kafka_consumergroup_lag_upper_bound_seconds",
+        PARTITION,
+        "The most that the time lag can be. Only while the look-ups have yet to make it precise; the headroom may then be far too low.",
+        lag_bounds,
     ),
     Family::gauge(
         "kafka_consumergroup_offset_below_log_start",
@@ -129,7 +139,8 @@ pub const FAMILIES: &[Family] = &[
                 }
             }
         },
-    ),
+    )
+    .for_alerts(),
     Family::gauge(
         "kafka_consumergroup_progress",
         &["consumergroup", "storage?", "topic", "status"],
@@ -140,13 +151,15 @@ pub const FAMILIES: &[Family] = &[
                 put_position(out, group, position, &[status.into()], status.map(|_| true));
             }
         },
-    ),
+    )
+    .for_alerts(),
     Family::gauge(
         "kafka_consumergroup_commits_total",
         GROUP,
         "Commit records of the group read since the start, one for each partition of a commit.",
         |view, out| each_group(view, out, |group| group.commits_seen),
     )
+    .for_alerts()
     .of_kind(Kind::Counter),
     Family::gauge(
         "kafka_consumergroup_policy_info",
@@ -176,7 +189,8 @@ pub const FAMILIES: &[Family] = &[
         &["consumergroup", "storage?", "topic", "value", "reason"],
         "Committed partitions whose lag, time lag or headroom could not be had, and why. Only while above 0.",
         unknown_partitions,
-    ),
+    )
+    .for_alerts(),
     Family::gauge(
         "kafka_consumergroup_info",
         &["consumergroup", "storage?", "state", "protocol", "coordinator?"],
@@ -250,10 +264,11 @@ pub fn by_granularity<V: Into<Value>>(
     let count = 1 + usize::from(limit.is_some());
     for (group, position) in view.positions() {
         if view.granularity == Granularity::Partition {
-            for partition in position.partitions.iter() {
-                let more = [partition.partition.into(), limit.into()];
-                put_position(out, group, position, &more[..count], value(&partition).ok().flatten());
-            }
+            let (key, topic) = (&group.key, &position.topic);
+            let labels =
+                [(&key.name).into(), key.storage.into(), topic.into(), Label::Partition, limit.into()];
+            let values = position.partitions.iter().map(|one| (one.partition, value(&one).ok().flatten()));
+            out.put_partitions(&labels[..3 + count], values);
         } else {
             put_position(
                 out,
@@ -266,8 +281,22 @@ pub fn by_granularity<V: Into<Value>>(
     }
 }
 
-fn unknown_partitions(view: &View<'_>, out: &mut Samples<'_>) {
+fn lag_bounds(view: &View<'_>, out: &mut Samples<'_>) {
+    if view.granularity == Granularity::Partition {
+        return by_granularity(view, out, None, |partition| Ok(partition.time_lag_at_most), Ord::max);
+    }
+    let at_most = |one: &PartitionFacts| one.time_lag_at_most.map_or(one.time_lag, Ok).map(Some);
     for (group, position) in view.positions() {
+        if !position.partitions.is_whole()
+            && position.partitions.iter().any(|one| one.time_lag_at_most.is_some())
+        {
+            put_position(out, group, position, &[Label::Absent], position.combine(at_most, Ord::max));
+        }
+    }
+}
+
+fn unknown_partitions(view: &View<'_>, out: &mut Samples<'_>) {
+    for (group, position) in view.positions().filter(|(_, position)| !position.partitions.is_whole()) {
         let mut counts: BTreeMap<(&str, Unknown), usize> = BTreeMap::new();
         for partition in position.partitions.iter() {
             let headroom = partition.time_headroom.err().or(partition.size_headroom.err());

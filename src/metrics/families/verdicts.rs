@@ -22,6 +22,7 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     )
+    .for_alerts()
     .lasting()
     .overriding_labels(),
     Family::gauge(
@@ -34,6 +35,7 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     )
+    .for_alerts()
     .overriding_labels(),
     Family::gauge(
         "kafka_risk_since_timestamp_seconds",
@@ -43,6 +45,7 @@ pub const FAMILIES: &[Family] = &[
             pressing(view).for_each(|verdict| out.put(&subject(verdict), verdict.since));
         },
     )
+    .for_alerts()
     .lasting()
     .overriding_labels(),
     Family::gauge(
@@ -53,6 +56,7 @@ pub const FAMILIES: &[Family] = &[
             pressing(view).for_each(|verdict| out.put_some(&subject(verdict), verdict.finding.deadline));
         },
     )
+    .for_alerts()
     .lasting()
     .overriding_labels(),
     Family::gauge(
@@ -81,6 +85,7 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     )
+    .for_alerts()
     .lasting()
     .overriding_labels(),
 ];

@@ -6,6 +6,7 @@ use crate::assess::partition::{Pace, PartitionFacts, SizeHeadroom};
 use crate::assess::retention::rescue::doubled;
 use crate::domain::configs::TopicConfig;
 use crate::domain::incident::IncidentKind;
+use crate::domain::policy::Policy;
 use crate::domain::subject::Severity;
 use crate::domain::units::Span;
 use crate::domain::unknown::{Known, Unknown};
@@ -42,6 +43,8 @@ const PAGE_TIME: Threshold = Threshold {
 const BY_TIME: &str = "Raise the topic's retention.ms now, then get the consumer going.";
 const BY_SIZE: &str = "Raise the topic's retention.bytes now, then get the consumer going.";
 
+/// Headroom under this many times the threshold is a notice.
+const NOTICE_FROM: f64 = 2.0;
 /// With less than this share of the notice left, a consumer must be twice as fast as retention.
 const CLEAR: f64 = 0.25;
 
@@ -53,22 +56,44 @@ struct Outlook {
     bytes: Option<i64>,
 }
 
+/// From this headroom on there is no verdict, so a bound that shows as much needs no refining.
+pub fn ample_headroom(policy: &Policy, retention: Span) -> Span {
+    notice(&PAGE_RATIO, &PAGE_TIME, Some(retention), policy).scaled(NOTICE_FROM)
+}
+
+/// Whether the verdict waits for look-ups.
+#[inline]
+pub fn is_in_doubt(case: &Case<'_>, partition: &PartitionFacts) -> bool {
+    let retention = || case.facts.configs.topic(&case.position.topic).ok()?.retention_time.ok()?;
+    let is_ample = |left: Span| retention().is_some_and(|kept| left >= ample_headroom(case.policy(), kept));
+    partition.time_lag == Err(Unknown::Pending)
+        && !partition.time_headroom.is_ok_and(|left| left.is_none_or(is_ample))
+}
+
 fn judge(case: &Case<'_>) -> Option<Finding> {
     if case.position.open_incidents().any(|incident| incident.kind == IncidentKind::Overtaken) {
         return None;
     }
     let config = case.facts.configs.topic(&case.position.topic);
     let partitions = || case.position.partitions.iter().filter(|partition| !partition.is_one_short);
+    let ample = config
+        .ok()
+        .and_then(|config| config.retention_time.ok()?)
+        .map(|kept| ample_headroom(case.policy(), kept));
+    let may_be_near = |partition: &PartitionFacts| {
+        partition.time_headroom.is_ok_and(|left| left.is_some_and(|left| Some(left) <= ample))
+            || partition.size_headroom.is_ok_and(|headroom| headroom.is_some())
+    };
     let outlooks = partitions()
+        .filter(may_be_near)
         .flat_map(|partition| [by_time(case, &partition, config), by_size(case, &partition, config)]);
     let worst = outlooks.flatten().max_by_key(|outlook| (outlook.severity, outlook.left.map(Reverse)));
     let severity = worst.as_ref().map(|worst| worst.severity);
     let is_unsure = |partition: PartitionFacts| {
-        partition.time_headroom.is_err()
-            || partition.size_headroom.is_err()
-            || partition.time_lag == Err(Unknown::Pending)
+        partition.time_headroom.is_err() || partition.size_headroom.is_err() || is_in_doubt(case, &partition)
     };
     if severity < Some(Severity::Critical)
+        && case.latches.is_some()
         && (severity == Some(Severity::Unknown) || partitions().any(is_unsure))
         && let Some(held) = case.held(if config.is_ok_and(|config| config.retention_time == Ok(None)) {
             BY_SIZE
@@ -158,7 +183,7 @@ fn by_size(case: &Case<'_>, partition: &PartitionFacts, config: Known<TopicConfi
 
 fn severity(left: f64, line: f64, pace: Pace, gets_away: impl Fn(f64) -> bool) -> Option<Severity> {
     Some(match pace {
-        _ if left >= 2.0 * line => return None,
+        _ if left >= NOTICE_FROM * line => return None,
         _ if left >= line => Severity::Notice,
         Pace::Is(pace) | Pace::AtMost(pace) if !gets_away(pace.into()) => Severity::Critical,
         Pace::Is(_) => Severity::Notice,

@@ -1,6 +1,7 @@
 //! Something that the other kinds go by cannot be had.
 
-use crate::assess::partition::PartitionFacts;
+use super::retention;
+use crate::assess::partition::{PartitionFacts, Wait};
 use crate::domain::subject::Severity;
 use crate::domain::unknown::Unknown;
 use crate::verdict::finding::Finding;
@@ -23,20 +24,30 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
     let is_gap =
         |reason: &Unknown| !matches!(reason, Unknown::Unsupported | Unknown::OutOfRange | Unknown::NoTopic);
     let partitions = || case.position.partitions.iter();
+    if case.position.partitions.is_whole() {
+        return None;
+    }
     let lag = partitions().filter_map(|partition| partition.lag().err()).find(is_gap);
+    let awaits_look_ups = |partition: PartitionFacts| {
+        partition.wait == Wait::InDoubt || retention::is_in_doubt(case, &partition)
+    };
     let of_headroom = |partition: PartitionFacts| {
-        let of_age = partition.time_lag.err().filter(|reason| *reason != Unknown::NoTimestamps);
+        let of_age = partition.time_lag.err().filter(|reason| match reason {
+            Unknown::Pending => awaits_look_ups(partition),
+            reason => *reason != Unknown::NoTimestamps,
+        });
         [partition.time_headroom.err(), partition.size_headroom.err(), of_age]
     };
     let headroom = || partitions().flat_map(of_headroom).flatten().find(is_gap);
     let (what, reason) =
         lag.map(|reason| ("lag", reason)).or_else(|| Some(("retention headroom", headroom()?)))?;
     let meaning = format!("Its {what} is unknown: {}.", reason.explain());
-    Some(match reason {
+    let finding = match reason {
         Unknown::NoTimestamps => {
             Finding::new(Severity::Unknown, meaning, "Set message.timestamp.type=LogAppendTime on the topic.")
         }
         _ => Finding::new(Severity::Unknown, meaning, "Find what is missing:")
             .with_command("offsetwatch doctor"),
-    })
+    };
+    Some(Finding { is_provisional: partitions().any(awaits_look_ups), ..finding })
 }

@@ -156,7 +156,7 @@ fn expiry(expiry: Expiry) -> Value {
 
 fn partition(position: &PositionFacts, partition: &PartitionFacts) -> Value {
     let size = partition.size_headroom.ok().flatten();
-    json!({
+    let mut fields = json!({
         "partition": partition.partition,
         "start": partition.start.ok(),
         "commit": partition.commit.ok(),
@@ -174,7 +174,11 @@ fn partition(position: &PositionFacts, partition: &PartitionFacts) -> Value {
             "time_lag": partition.time_lag.err(),
             "headroom": partition.time_headroom.err().or(partition.size_headroom.err()),
         },
-    })
+    });
+    if let Some(bound) = partition.time_lag_at_most {
+        fields["lag_seconds_at_most"] = bound.as_seconds().into();
+    }
+    fields
 }
 
 fn incident(cluster: Cluster<'_>, (group, position, incident): IncidentRow<'_>) -> Value {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::servers::Prometheus;
 use super::shipped::{self, PanelQuery};
 use crate::support::*;
@@ -19,7 +21,7 @@ fn every_panel_has_data_at_each_granularity() {
         cluster.commit("board", topic, &[(0, 1), (1, 2)]);
     }
     cluster.delete_records("board-overtaken", 0..2, 8);
-    let granularities = ["partition", "mixed", "topic"];
+    let granularities = ["partition", "mixed", "topic", "alerts"];
     let exporters = granularities.map(|name| {
         Exporter::start_on(cluster, "board", &["--metrics.granularity", name, "--cluster.name", name])
     });
@@ -46,8 +48,14 @@ fn assert_data(prometheus: &Prometheus, granularities: [&str; 3]) {
         let expected: BTreeSet<String> =
             EMPTY.into_iter().chain((choice == "topic").then_some(PER_PARTITION)).map(String::from).collect();
         eventually("data on the panels", || {
-            let empty: BTreeSet<String> =
-                shipped::panel_queries().into_iter().filter(is_empty).map(|query| query.panel).collect();
+            let is_served =
+                |query: &PanelQuery| choice != "alerts" || query.panel.starts_with("offsetwatch-overview");
+            let empty: BTreeSet<String> = shipped::panel_queries()
+                .into_iter()
+                .filter(is_served)
+                .filter(is_empty)
+                .map(|query| query.panel)
+                .collect();
             (empty == expected).then_some(()).ok_or(format!("with {choice}, these are empty: {empty:?}"))
         });
         for variable in shipped::variable_queries() {
@@ -56,7 +64,19 @@ fn assert_data(prometheus: &Prometheus, granularities: [&str; 3]) {
     }
     // The rules take each granularity too, and make one page of the two partitions.
     wait_until("a page for each cluster", || {
-        prometheus.query("ALERTS{alertname='KafkaConsumerLostPlace'}").len() == 3
+        prometheus.query("ALERTS{alertname='KafkaConsumerLostPlace'}").len() == 4
+    });
+    eventually("the same alerts, in the same words, at each granularity", || {
+        let of = |name: &str| {
+            let alerts =
+                prometheus.firing().into_iter().filter(|alert| alert["labels"]["kafka_cluster"] == name);
+            let words = |alert: Value| {
+                format!("{} {}", alert["labels"]["alertname"], alert["annotations"]["summary"])
+            };
+            alerts.map(|alert| words(alert).replace(name, "")).collect::<BTreeSet<_>>()
+        };
+        let (all, least) = (of("mixed"), of("alerts"));
+        (all == least && !all.is_empty()).then_some(()).ok_or(format!("{all:?} and {least:?}"))
     });
     prometheus.assert_that_no_rule_failed();
 }
