@@ -33,7 +33,7 @@ fn every_panel_has_data_at_each_granularity() {
     });
 }
 
-fn assert_data(prometheus: &Prometheus, granularities: [&str; 3]) {
+fn assert_data(prometheus: &Prometheus, granularities: [&str; 4]) {
     // As Grafana does it, with one group chosen and all topics.
     let fill = |expression: &str, cluster: &str| {
         let values =
