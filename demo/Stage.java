@@ -16,6 +16,8 @@ import org.apache.kafka.common.utils.Utils;
 public class Stage {
     private static final int PARTITIONS = 3;
     private static final int READ = 100;
+    /** In rounds of about half a second. */
+    private static final int SEARCH_STOPS = 36, SEARCH_IS_RESET = 52;
     private static final long BROKERS_RETENTION = -1;
     private static final Duration BACKLOG_AGE = Duration.ofMinutes(Release.CAN_BACKDATE ? 8 : 0);
     private static final Map<String, Duration> RETENTIONS =
@@ -34,22 +36,30 @@ public class Stage {
 
         KafkaConsumer<String, String> checkout = join(server, "checkout", "orders");
         KafkaConsumer<String, String> analytics = join(server, "analytics", "clicks");
+        KafkaConsumer<String, String> search = join(server, "search", "orders");
         // The broker's clock cannot be backdated, so this commit asks for a short retention.
         commit(server, "billing", "invoices", READ, Duration.ofMinutes(4).toMillis());
-        commit(server, "search", "orders", READ, BROKERS_RETENTION);
         write(producer, 50, BACKLOG_AGE);
         Release.poll(checkout, 1000);
         checkout.commitSync();
         System.out.println("staged");
 
         for (long round = 0; ; round++) {
-            // Somebody resets a group by mistake, once offsetwatch is there to see it.
-            if (round == 20) {
+            // The traffic comes in waves.
+            write(producer, 8 + (int) (6 * Math.sin(round / 6.0)), Duration.ZERO);
+            Release.poll(checkout, 50);
+            // It falls behind now and then, and catches up before that is a stall.
+            if (round % 50 < 35) {
+                checkout.commitSync();
+            }
+            if (round < SEARCH_STOPS) {
+                Release.poll(search, 50);
+                search.commitSync();
+            } else if (round == SEARCH_STOPS) {
+                search.close();
+            } else if (round == SEARCH_IS_RESET) {
                 commit(server, "search", "orders", 0, BROKERS_RETENTION);
             }
-            write(producer, 1, Duration.ZERO);
-            Release.poll(checkout, 100);
-            checkout.commitSync();
             // It stays a member, and never commits again.
             Release.poll(analytics, 0);
             Thread.sleep(400);

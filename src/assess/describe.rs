@@ -8,6 +8,7 @@ use super::range;
 use super::retention::headroom::{LookedUp, Standing, may_be_stuck};
 use crate::assess::facts::{Cause, Facts, GroupFacts, GroupStatus, PositionFacts, ResetCost};
 use crate::assess::inputs::Settings;
+use crate::assess::last_known::{LastKnown, LastLogs};
 use crate::assess::partition::{Habit, LogFacts, Partitions, Reading, TimeLag, Times};
 use crate::domain::expiry::Basis;
 use crate::domain::incident::Incident;
@@ -39,7 +40,19 @@ pub fn describe(snapshot: &Snapshot, store: &Store, settings: &Settings, now: Ti
         ..Facts::default()
     };
     describer.add_logs(&mut facts);
+    add_last_known(&mut facts.groups, store);
     facts
+}
+
+fn add_last_known(groups: &mut [GroupFacts], store: &Store) {
+    let unread = groups.iter().filter(|group| group.unreadable.is_some());
+    let logs =
+        LastLogs::of(unread.flat_map(|group| &group.topics).map(|position| &position.topic).collect(), store);
+    for group in groups.iter_mut().filter(|group| group.unreadable.is_some()) {
+        group.last_known = (store.groups.get(&group.key)).and_then(|row| {
+            Some(LastKnown { read_at: row.read_at?, members: row.members, logs: logs.clone() })
+        });
+    }
 }
 
 /// The group that a position is of.
@@ -144,6 +157,7 @@ impl Describer<'_> {
         GroupFacts {
             key: key.clone(),
             unreadable: reading.err().filter(|_| known.is_some()),
+            last_known: None,
             is_exported: true,
             is_guest,
             status: group.filter(|_| !is_guest).and_then(status),

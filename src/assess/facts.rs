@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use crate::assess::last_known::LastKnown;
 use crate::assess::partition::{PartitionFacts, Partitions};
 use crate::domain::configs::Configs;
 use crate::domain::expiry::{Basis, Expiry, Rule};
@@ -73,6 +74,8 @@ pub struct GroupFacts {
     pub key: GroupKey,
     /// Why its commits could not be read.
     pub unreadable: Option<Unknown>,
+    /// Where it stood before that.
+    pub last_known: Option<LastKnown>,
     /// False where the cap on groups leaves it out of the metrics.
     pub is_exported: bool,
     /// It is another shard's by now, and is here for its incidents alone.

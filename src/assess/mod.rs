@@ -8,6 +8,7 @@ pub mod follow_up;
 mod groups;
 pub mod hazards;
 pub mod inputs;
+pub mod last_known;
 mod logs;
 mod loss;
 pub mod partition;

@@ -59,6 +59,11 @@ pub fn past(text: &str) -> Result<Timestamp, WhenError> {
     past_from(text, &ZonedDateTime::now())
 }
 
+/// The same for a page, which shows UTC and goes by the cluster's clock.
+pub fn past_in_utc(text: &str, now: Timestamp) -> Result<Timestamp, WhenError> {
+    past_from(text, &jiff::Timestamp::from_millisecond(now.0)?.to_zoned_datetime(TimeZone::UTC))
+}
+
 /// A time after now. `14:00` is the next one.
 pub fn future(text: &str) -> Result<Timestamp, WhenError> {
     future_from(text, &ZonedDateTime::now())

@@ -34,6 +34,13 @@ pub struct Request {
     pub times: RangeInclusive<Timestamp>,
     /// Only the partition of this number, in each topic.
     pub partition: Option<PartitionId>,
+    /// Only these, if there are any.
+    pub topics: Vec<TopicName>,
+}
+
+/// No sample is older than this.
+pub fn beginning(directory: &Path) -> Result<Option<Timestamp>, HistoryError> {
+    Ok(segment::list(directory)?.first().map(|segment| segment.start))
 }
 
 pub fn read(directory: &Path, request: &Request) -> Result<Course, HistoryError> {
@@ -53,7 +60,7 @@ fn extend(
     last_step: &mut Option<i64>,
     course: &mut Course,
 ) -> Result<(), Fault> {
-    let Request { group, times, partition: only } = request;
+    let Request { group, times, partition: only, topics } = request;
     let Some(series) = segment::find_series(&reader.0, segment::kind(group.storage), &group.name)? else {
         return Ok(());
     };
@@ -73,7 +80,8 @@ fn extend(
             let commits = position.partitions.into_iter().zip(&mut offsets);
             let (partitions, commits): (Vec<_>, Vec<_>) =
                 commits.filter(|(id, _)| only.is_none_or(|only| only == PartitionId(*id))).unzip();
-            if shape.read_at.is_none() && !partitions.is_empty() {
+            let is_wanted = topics.is_empty() || topics.iter().any(|topic| **topic == *position.topic);
+            if is_wanted && shape.read_at.is_none() && !partitions.is_empty() {
                 let point = Point {
                     at: Timestamp(at),
                     commit: commits.into_iter().fold(0, i64::saturating_add),

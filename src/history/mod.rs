@@ -14,7 +14,7 @@ pub mod recorder;
 pub mod reshard;
 pub mod segment;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod thin;
 pub mod timeline;
 mod told;

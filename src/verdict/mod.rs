@@ -7,6 +7,7 @@ pub mod finding;
 pub mod kind;
 pub mod kinds;
 pub mod narrow;
+pub mod pause;
 pub mod phrases;
 pub mod raise;
 pub mod report;

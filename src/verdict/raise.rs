@@ -28,7 +28,8 @@ pub fn command(access: &ToolAccess, oldest: Option<Generation>, topic: &str, rai
     ))
 }
 
-fn addresses(list: &str) -> String {
+/// As one word of a shell command.
+pub fn addresses(list: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-:,/".contains(c);
     if list.chars().all(is_plain) { list.into() } else { quoted(list) }
 }

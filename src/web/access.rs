@@ -31,7 +31,7 @@ static HASHING: Semaphore = Semaphore::const_new(1);
 pub struct Access {
     pub(super) tls: Option<Acceptor>,
     users: BTreeMap<String, Secret>,
-    verifies_certificates: bool,
+    pub(super) verifies_certificates: bool,
     headers: HeaderMap,
     /// Digests of the credentials that were right, so that a scraper does not wait behind guesses.
     accepted: Mutex<BTreeSet<[u8; 32]>>,
@@ -56,7 +56,11 @@ impl Access {
 
     /// Whether every client has to prove who it is.
     pub(super) fn knows_its_clients(&self) -> bool {
-        !self.users.is_empty() || self.verifies_certificates
+        self.has_users() || self.verifies_certificates
+    }
+
+    pub(super) fn has_users(&self) -> bool {
+        !self.users.is_empty()
     }
 
     async fn admits(&self, credentials: Vec<u8>) -> Option<()> {

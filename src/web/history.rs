@@ -32,8 +32,7 @@ use crate::metrics::Rendered;
 use crate::settings::cluster::ClusterSettings;
 use crate::words::{from_seconds, quoted, relative, seconds};
 
-const LINES_ON_PAGE: usize = 30;
-const PAGE_PATIENCE: Duration = Duration::from_secs(1);
+const PAGE_PATIENCE: Duration = Duration::from_secs(3);
 /// Bounds the threads and the memory that any number of clients can take.
 static READERS: Semaphore = Semaphore::const_new(2);
 
@@ -59,12 +58,9 @@ pub fn routes() -> Router<Arc<Published>> {
         .route("/history", answer(&["group", "storage", "partition", "since", "until"], history))
 }
 
-/// A group's latest entries, for its page. That does without them if there is no history, or a slow disk.
-pub async fn recent(published: &Published, cluster: Option<&str>, group: &str) -> Option<Timeline> {
-    let directory = segment::directory(&published.feed(cluster).ok()?.settings)?;
-    let selection = Selection { groups: vec![group.into()], ..Selection::default() };
-    let reading = aside(move || timeline::read(&directory, &selection, Timestamp::default(), LINES_ON_PAGE));
-    tokio::time::timeout(PAGE_PATIENCE, reading).await.ok()??.ok()
+/// Reads the disk for a page, which does without if the disk is slow.
+pub async fn briefly<T: Send + 'static>(read: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    tokio::time::timeout(PAGE_PATIENCE, aside(read)).await.ok()?
 }
 
 /// Runs what reads the disk, where it holds up no scrape.
@@ -198,8 +194,10 @@ fn history(request: &Request) -> Result<Value, Refusal> {
     }
     let partition = request.one("partition", parse::count)?.map(PartitionId::from_index);
     let group = GroupKey { name: name.as_str().into(), storage };
-    let course =
-        course::read(&request.directory()?, &course::Request { group, times: since..=until, partition })?;
+    let course = course::read(
+        &request.directory()?,
+        &course::Request { group, times: since..=until, partition, topics: Vec::new() },
+    )?;
     let point = |&Point { at, commit, log }: &Point| {
         let (start, end) = log.unzip();
         json!({ "timestamp_seconds": seconds(at), "start": start, "commit": commit, "end": end })

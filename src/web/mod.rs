@@ -37,9 +37,10 @@ pub fn router(
 ) -> Router {
     let published = Arc::new(published);
     let reloads = settings.reload_route.then_some(reloads);
+    let gate = notes::Gate { access: access.clone(), admits_anybody: settings.anonymous_notes };
     let pages = Router::new()
-        .merge(status::routes())
-        .merge(notes::routes(access, settings.anonymous_notes))
+        .merge(status::routes(gate.clone()))
+        .merge(notes::routes(gate))
         .route("/api/v1/check", get(check::serve))
         .route("/metrics", get(metrics::serve))
         .route("/-/reload", post(reload).put(reload).with_state(reloads))

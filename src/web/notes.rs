@@ -33,18 +33,52 @@ const POLL_PATIENCE: Duration = Duration::from_secs(10);
 type Body<T> = Result<Json<T>, JsonRejection>;
 type Feeds = State<Arc<Published>>;
 
+/// Who may send notes.
 #[derive(Clone)]
-struct Gate {
-    access: watch::Receiver<Arc<Access>>,
-    admits_anybody: bool,
+pub struct Gate {
+    pub access: watch::Receiver<Arc<Access>>,
+    pub admits_anybody: bool,
 }
 
-pub fn routes(access: &watch::Receiver<Arc<Access>>, admits_anybody: bool) -> Router<Arc<Published>> {
+/// What a page has to know of its reader, to offer only what will work.
+pub struct Client {
+    pub notes: Notes,
+    /// Who logged in, where a password is needed.
+    pub user: Option<String>,
+    pub needs_certificate: bool,
+    pub has_tls: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Notes {
+    Refused,
+    FromCommands,
+    /// And from commands.
+    FromPages,
+}
+
+impl Gate {
+    pub fn client(&self, headers: &HeaderMap) -> Client {
+        let access = self.access.borrow();
+        Client {
+            notes: match (access.knows_its_clients(), self.admits_anybody) {
+                (true, _) => Notes::FromPages,
+                (false, true) => Notes::FromCommands,
+                (false, false) => Notes::Refused,
+            },
+            user: access::user(headers).filter(|_| access.has_users()),
+            needs_certificate: access.verifies_certificates,
+            has_tls: access.tls.is_some(),
+        }
+    }
+}
+
+pub fn routes(gate: Gate) -> Router<Arc<Published>> {
     Router::new()
         .route("/api/v1/acks", post(acknowledge))
         .route("/api/v1/acks/revoke", post(revoke))
         .route("/api/v1/own-writes", post(own_writes))
-        .route_layer(from_fn_with_state(Gate { access: access.clone(), admits_anybody }, guard))
+        .route_layer(from_fn_with_state(gate, guard))
         .route("/api/v1/acks", get(list))
 }
 

@@ -258,7 +258,7 @@ fn format_1_opens_whole() {
         assert_eq!((offsets(&at(time)), at(time).commits[0].since_then), (vec![commit, 100], fate));
     }
     let group = GroupKey { name: "g".into(), storage: Storage::Kafka };
-    let request = course::Request { group, times: rewound..=now, partition: None };
+    let request = course::Request { group, times: rewound..=now, partition: None, topics: Vec::new() };
     let points = &course::read(&directory, &request).unwrap().topics["t"];
     assert_eq!(points[0], Point { at: rewound, commit: 130, log: Some((0, 200)) });
     assert_eq!(points.last().unwrap().log, Some((0, 360)));

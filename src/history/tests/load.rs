@@ -169,6 +169,7 @@ impl Run {
     fn assert_charts(&self) {
         for (minutes, least) in [(60, 60), (DAY, 200), (14 * DAY, 200)] {
             let request = course::Request {
+                topics: Vec::new(),
                 group: key(3),
                 times: time(self.last - minutes)..=time(self.last),
                 partition: None,

@@ -17,8 +17,20 @@ use crate::domain::past::Past;
 use crate::domain::selection::Selection;
 use crate::domain::units::Timestamp;
 use crate::engine::tests::world::World;
+use crate::store::Store;
 
 const LIMIT: u64 = 512 << 20;
+
+/// Writes the store as it is at each of `times`, with every offset one lower for each second before `now`.
+pub fn backdate(directory: &Path, store: &Store, now: Timestamp, times: impl IntoIterator<Item = Timestamp>) {
+    let (mut archive, mut chronicle) = (Archive::new(directory.into(), LIMIT), Chronicle::default());
+    for at in times {
+        let mut sample = capture::Sample { at, ..capture::sample(store, now) };
+        let offsets = sample.series.iter_mut().flat_map(|series| &mut series.offsets);
+        offsets.for_each(|offset| *offset = (*offset - (now - at).0 / 1000).max(0));
+        archive.write(at, Some(&sample), &chronicle.news(store, now)).unwrap();
+    }
+}
 
 /// The engine, and a sample at every poll.
 struct Rig {

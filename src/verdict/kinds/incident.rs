@@ -75,6 +75,15 @@ pub fn severity(case: &Case<'_>) -> Option<Severity> {
     case.position.open_incidents().map(of_one).max()
 }
 
+/// The remedy for a page, which acknowledges by other means and completes the command itself.
+pub fn on_a_page(remedy: &str) -> String {
+    let remedy = remedy.replace(", given the daemon's --url or --state.dir:", ":");
+    match remedy.split_once("say so with ").zip(remedy.rsplit_once(". If not: ")) {
+        Some(((before, _), (_, after))) => format!("{before}acknowledge this. If not: {after}"),
+        None => remedy,
+    }
+}
+
 fn remedy(case: &Case<'_>) -> String {
     let all = |is_it: fn(&Incident) -> bool| case.position.open_incidents().all(is_it);
     let first = if all(|incident| incident.kind == Overtaken) {

@@ -1,129 +1,160 @@
-//! The frame of a page, and the pieces that both pages use. `html!` escapes all that it is given.
+//! The frame of every page. `html!` escapes all that it is given.
 
-use axum::response::Html;
+use std::borrow::Borrow;
+
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
+use tokio::sync::Semaphore;
 
-use super::view::{Cluster, View, group_link};
-use crate::domain::incident::Incident;
-use crate::domain::names::{GroupKey, Storage, TopicName};
-use crate::domain::spelled::Spelled;
-use crate::domain::subject::Subject;
-use crate::domain::units::Timestamp;
-use crate::verdict::phrases;
+use super::parts::{clock, name, relative};
+use super::view::{Cluster, link};
+use super::visit::Visit;
+use crate::domain::subject::Severity;
+use crate::domain::units::Span;
 use crate::verdict::report::Verdict;
-use crate::words;
 
-/// The pages' clock is the exporter's, so that a wrong one in the browser changes no countdown.
-fn now() -> Timestamp {
-    Timestamp::from(std::time::SystemTime::now())
+const SECTIONS: [(&str, &str); 6] = [
+    ("./", "Now"),
+    ("groups", "Groups"),
+    ("topics", "Topics"),
+    ("incidents", "Incidents"),
+    ("plan", "Plan a stop"),
+    ("cluster", "Cluster"),
+];
+const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E\
+    %3Crect width='16' height='16' rx='4' fill='%232457d6'/%3E%3Cpath d='M3 12 8 6v4l5-6' fill='none' \
+    stroke='white' stroke-width='1.8' stroke-linejoin='round' stroke-linecap='round'/%3E%3C/svg%3E";
+
+/// Pages are drawn off the threads that answer scrapes, and take one core at most.
+static DRAWING: Semaphore = Semaphore::const_new(1);
+
+/// What a page puts into the frame.
+pub struct Sheet {
+    pub status: StatusCode,
+    pub title: String,
+    /// One of `SECTIONS`.
+    pub section: &'static str,
+    /// The address of the same facts as JSON.
+    pub json: Option<String>,
+    pub content: Markup,
 }
 
-pub fn frame(view: &View<'_>, title: &str, content: &Markup) -> Html<String> {
-    let page = html! {
+impl Sheet {
+    pub fn new(section: &'static str, title: &str, json: Option<String>, content: Markup) -> Self {
+        Self { status: StatusCode::OK, title: title.into(), section, json, content }
+    }
+
+    pub fn missing(section: &'static str, title: &str, content: Markup) -> Self {
+        Self { status: StatusCode::NOT_FOUND, ..Self::new(section, title, None, content) }
+    }
+}
+
+pub async fn serve(
+    visit: impl Borrow<Visit> + Send + 'static,
+    draw: impl FnOnce(&Visit) -> Sheet + Send + 'static,
+) -> Response {
+    let turn = DRAWING.acquire().await;
+    let drawing = tokio::task::spawn_blocking(move || {
+        let (_turn, visit) = (turn, visit.borrow());
+        let sheet = if visit.view().clusters.is_empty() { no_such_cluster() } else { draw(visit) };
+        (sheet.status, Html(frame(visit, &sheet).into_string())).into_response()
+    });
+    drawing.await.unwrap_or_else(|_| (StatusCode::INTERNAL_SERVER_ERROR, "the page failed\n").into_response())
+}
+
+fn no_such_cluster() -> Sheet {
+    let content = html! {
+        h1 { "No such cluster" }
+        p.empty { "This daemon watches no cluster of that name. " a href="./" { "See those that it does." } }
+    };
+    Sheet::missing("./", "No such cluster", content)
+}
+
+fn frame(visit: &Visit, sheet: &Sheet) -> Markup {
+    let (clusters, names) = (visit.view().clusters, visit.cluster_names());
+    let is_critical = |verdict: &Verdict| verdict.severity() == Severity::Critical;
+    let is_urgent = clusters.iter().any(|cluster| cluster.verdicts.first().is_some_and(is_critical));
+    let polled = clusters.iter().filter(|cluster| !cluster.facts.sources.is_empty());
+    let polled_at = polled.map(|cluster| cluster.facts.at).min();
+    let intervals =
+        clusters.iter().filter_map(|cluster| Some(Span::from(visit.settings(*cluster)?.poll.interval)));
+    let refresh = intervals.min().unwrap_or_default().clamp(Span::seconds(1), Span::seconds(5));
+    html! {
         (DOCTYPE)
-        html lang="en" data-now=(now()) {
+        html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · offsetwatch" }
-                link rel="icon" href="data:,";
+                title { @if is_urgent { "● " } (sheet.title) " · offsetwatch" }
+                link rel="icon" href=(ICON);
                 link rel="stylesheet" href="status.css";
                 script src="status.js" defer {}
             }
-            body {
-                header {
-                    a.brand href="./" { "offsetwatch" }
-                    form action="./" role="search" {
-                        @if let Some(cluster) = &view.parameters.cluster { input type="hidden" name="cluster" value=(cluster); }
-                        input type="search" name="search" value=(view.parameters.search) placeholder="Find a group or topic" aria-label="Find a group or topic";
+            body data-now=(visit.now) data-refresh=(refresh) {
+                a.skip href="#main" { "Skip to the content" }
+                header #top {
+                    a.brand href=(visit.link("./", &[])) { img src=(ICON) alt="" width="22" height="22"; "offsetwatch" }
+                    nav.sections aria-label="Sections" {
+                        @for (path, title) in SECTIONS {
+                            a href=(visit.link(path, &[])) aria-current=[(path == sheet.section).then_some("true")] { (title) }
+                        }
                     }
-                    nav { a href="metrics" { "Metrics" } a href="api/v1/risks" { "JSON" } }
+                    form action="./" role="search" aria-label="Everywhere" {
+                        @if let Some(cluster) = visit.get("cluster") { input type="hidden" name="cluster" value=(cluster); }
+                        input #search type="search" name="search" value=[visit.get("search").filter(|_| sheet.section == "./")]
+                            placeholder="Find a group or topic" aria-label="Find a group or topic" aria-keyshortcuts="/";
+                    }
+                    p #age {
+                        @if let Some(at) = polled_at { span { "Polled " (relative(at, visit.now)) } " " (clock(at)) } @else { "Not polled yet" }
+                    }
                 }
-                main {
-                    @for cluster in &view.clusters { (warning(*cluster)) }
-                    (content)
+                div #silence.banner role="alert" data-keep hidden {}
+                main #main tabindex="-1" {
+                    @if names.len() > 1 { (switcher(visit, sheet.section, &names)) }
+                    @for cluster in &clusters { (warning(visit, *cluster)) }
+                    (sheet.content)
+                }
+                footer {
+                    span { "offsetwatch " (env!("CARGO_PKG_VERSION")) }
+                    @if let Some(json) = &sheet.json { a href=(json) { "This page as JSON" } }
+                    a href="metrics" { "Metrics" }
+                    span #said.hidden role="status" data-keep {}
                 }
             }
         }
-    };
-    Html(page.into_string())
+    }
 }
 
-fn warning(cluster: Cluster<'_>) -> Markup {
-    let Cluster { facts, stale, name, .. } = cluster;
+fn switcher(visit: &Visit, section: &str, names: &[&str]) -> Markup {
+    html! {
+        nav.tabs aria-label="Clusters" {
+            @for cluster in [None].into_iter().chain(names.iter().copied().map(Some)) {
+                a href=(link(section, &[("cluster", cluster)])) aria-current=[(cluster == visit.get("cluster")).then_some("true")] {
+                    (name(cluster.unwrap_or("All clusters")))
+                }
+            }
+        }
+    }
+}
+
+fn warning(visit: &Visit, cluster: Cluster<'_>) -> Markup {
+    let Cluster { facts, stale, .. } = cluster;
+    let answered_at = facts.sources.values().next().and_then(|metadata| metadata.last_success);
     html! {
         @if stale || facts.cluster.is_none() {
-            p.banner role="alert" {
-                @if let Some(name) = name { bdi { (name) } ": " }
-                @if facts.sources.is_empty() { "The first poll has not finished." }
-                @else if stale { "The last poll was " (time(facts.at)) ". What follows is out of date." }
-                @else { "No broker answers. What follows is the last that was known." }
+            p.banner data-key={ "banner " (cluster.name.unwrap_or_default()) } {
+                @if let Some(cluster) = cluster.name { (name(cluster)) ": " }
+                @if facts.sources.is_empty() {
+                    strong { "The first poll has not finished." } " What follows is from the saved state, if there is any."
+                } @else if stale {
+                    strong { "The polls have stopped." } " What follows is from " (clock(facts.at)) ", " (relative(facts.at, visit.now)) "."
+                } @else {
+                    strong { "No broker answers." } " What follows is the last that was known"
+                    @if let Some(at) = answered_at { ", from " (clock(at)) ", " (relative(at, visit.now)) }
+                    ". Deadlines still count."
+                }
             }
         }
-    }
-}
-
-/// A time that counts down, or up, in the browser.
-pub fn time(at: Timestamp) -> Markup {
-    html! { time datetime=(words::utc(at)) title=(words::utc(at)) data-at=(at) { (words::relative(at, now())) } }
-}
-
-pub fn badge(class: &str, text: &str) -> Markup {
-    html! { span.badge.(class) { (text.replace('_', " ")) } }
-}
-
-pub fn group_name(cluster: Cluster<'_>, key: &GroupKey) -> Markup {
-    html! {
-        a.name href=(group_link(cluster, key)) { bdi { (&*key.name) } }
-        @if key.storage == Storage::Zookeeper { " " (badge("plain", "ZooKeeper")) }
-        (cluster_name(cluster))
-    }
-}
-
-pub fn cluster_name(cluster: Cluster<'_>) -> Markup {
-    html! { @if let Some(name) = cluster.name { " " span.badge.plain { bdi { (name) } } } }
-}
-
-pub fn verdict(cluster: Cluster<'_>, verdict: &Verdict) -> Markup {
-    let (Verdict { kind, subject, finding, .. }, severity) = (verdict, verdict.severity().as_str());
-    html! {
-        article.concern.(severity) data-kind=(kind.name) {
-            div.when {
-                strong title=(kind.when) { (kind.title) }
-                @if let Some(at) = verdict.at() { (time(at)) }
-                (badge(severity, if verdict.acknowledged.is_some() { "acknowledged" } else { severity }))
-            }
-            div {
-                @match subject {
-                    Subject::Position(key, topic) => h3 { (group_name(cluster, key)) " on " bdi.name { (&**topic) } },
-                    Subject::Group(key) => h3 { (group_name(cluster, key)) },
-                    Subject::Topic(topic) => h3 { bdi.name { (&**topic) } (cluster_name(cluster)) },
-                    Subject::Hazard(check) => h3 { (check.as_str()) (cluster_name(cluster)) },
-                    Subject::Source(source) => h3 { (source.as_str()) (cluster_name(cluster)) },
-                    Subject::Cluster => @if cluster.name.is_some() { h3 { (cluster_name(cluster)) } },
-                }
-                p { (finding.meaning) }
-                @if let Some(known) = &verdict.acknowledged {
-                    p.acknowledged { bdi { (phrases::acknowledged(&known.ack, known.severity)) } }
-                }
-                p.action { (finding.action) @if let Some(command) = &finding.command { " " code { (command) } } }
-            }
-        }
-    }
-}
-
-/// The cells of an incident's row, after those that say whose it is.
-pub fn incident_cells(
-    cluster: Cluster<'_>,
-    key: &GroupKey,
-    topic: &TopicName,
-    incident: &Incident,
-) -> Markup {
-    let colour = if incident.is_open() { cluster.colour(&["incident"], key, Some(topic)) } else { "plain" };
-    html! {
-        td { (badge(colour, incident.kind.as_str())) }
-        td { (phrases::incident(incident)) }
-        td { (time(incident.at)) }
-        td { @if let Some(at) = incident.closed_at { "closed " (time(at)) } @else { "open" } }
     }
 }

@@ -1,207 +1,144 @@
-//! `/`: what is at risk, then incidents, groups, hazards and sources.
+//! `/`: what needs a person now. `/risks` has the cards that do not fit there.
 
-use std::sync::Arc;
-
-use axum::extract::{Query, State};
-use axum::response::Html;
 use maud::{Markup, html};
 
-use super::layout::{self, badge, cluster_name, group_name, time};
-use super::view::{Cluster, Parameters, View, link, page_of};
-use crate::assess::facts::GroupFacts;
-use crate::assess::partition::PartitionFacts;
+use super::cards::{self, Card, Shelf};
+use super::layout::Sheet;
+use super::parts::{cluster_name, group_name, name, nothing, time, topic_name};
+use super::table::{Column, Table, paged};
+use super::view::{Cluster, View};
+use super::visit::Visit;
+use super::{groups, topics};
+use crate::config::parse;
 use crate::domain::ack::Ack;
-use crate::domain::expiry::Basis;
-use crate::domain::hazard::Hazard;
-use crate::domain::names::{GroupKey, TopicName};
-use crate::domain::progress::Progress;
 use crate::domain::spelled::Spelled;
 use crate::domain::subject::Severity;
-use crate::verdict::kinds::hazard::reason_and_fix;
-use crate::verdict::phrases;
-use crate::web::published::Published;
-use crate::words;
+use crate::words::{count, number};
 
-/// The rows of each list on the overview, and on a page of that list alone.
-const FEW: usize = 10;
-const MANY: usize = 100;
+/// Each shelf has room of its own, so that no flood on one pushes another off the page.
+const CARDS_ON_A_SHELF: usize = 6;
+const CARDS_ON_A_PAGE: usize = 50;
+const ROWS: usize = 10;
 
-pub async fn page(
-    State(published): State<Arc<Published>>,
-    Query(parameters): Query<Parameters>,
-) -> Html<String> {
-    render(&View::new(&published.latest(), &parameters))
-}
-
-pub fn render(view: &View<'_>) -> Html<String> {
-    let (verdicts, incidents, groups) = (view.verdicts(), view.incidents(), view.groups());
-    let count = |severity| verdicts.iter().filter(|(_, verdict)| verdict.severity() == severity).count();
-    let is_seeing = !view.clusters.is_empty()
-        && view.clusters.iter().all(|cluster| !cluster.stale && cluster.facts.cluster.is_some());
+pub fn page(visit: &Visit) -> Sheet {
+    let (view, search) = (visit.view(), visit.get("search"));
+    let (cards, groups) = (cards::deal(view.verdicts()), groups::rows(&view));
+    let topics = if search.is_some() { topics::rows(&view) } else { Vec::new() };
+    let shelf = |cards: &[Card<'_>]| {
+        let shelf = cards[0].shelf;
+        html! {
+            section id=(shelf.as_str()) {
+                h2 { (shelf.title()) " " span.count { (number(cards.len() as i64)) } }
+                @for card in cards.iter().take(CARDS_ON_A_SHELF) { (card.draw(visit, false)) }
+                @if cards.len() > CARDS_ON_A_SHELF {
+                    p #{ "all-" (shelf.as_str()) } { a.button href=(visit.link("risks", &[("shelf", Some(shelf.as_str())), ("search", search)])) { "All " (number(cards.len() as i64)) } }
+                }
+            }
+        }
+    };
     let content = html! {
-        h1.hidden { "Overview" }
-        ul.tiles {
-            @for (label, class, count) in [("critical", "critical", count(Severity::Critical)), ("warning", "warning", count(Severity::Warning)), ("unknown", "unknown", count(Severity::Unknown)), ("groups", "plain", groups.len())] {
-                li.(if count > 0 { class } else { "plain" }) { strong { (words::number(count as i64)) } " " (label) }
+        div #headline.headline {
+            @if let Some(search) = search {
+                h1 { "Results for “" (name(search.trim())) "”" }
+                p {
+                    @if groups.is_empty() && topics.is_empty() && cards.is_empty() { "No group or topic has that in its name. " }
+                    @else { (count(groups.len() as i64, "group")) " and " (count(topics.len() as i64, "topic")) ". " }
+                    a href=(visit.link("./", &[])) { "Show everything" }
+                }
+            } @else { (headline(&view, &cards, groups.len())) }
+        }
+        @for cards in cards.chunk_by(|one, other| one.shelf == other.shelf) { (shelf(cards)) }
+        (acks(visit, &view))
+        @if !groups.is_empty() || search.is_none() {
+            section #groups { h2 { "Groups " span.count { (number(groups.len() as i64)) } } (groups::table(visit, "Group", ROWS).draw(visit, groups)) }
+        }
+        @if !topics.is_empty() { section #topics { h2 { "Topics" } (topics::table(visit, "topics-", ROWS).draw(visit, topics)) } }
+    };
+    Sheet::new("./", "Now", Some(visit.link("api/v1/risks", &[("search", search)])), content)
+}
+
+fn headline(view: &View<'_>, cards: &[Card<'_>], groups: usize) -> Markup {
+    let pressing =
+        || cards.iter().filter(|card| card.shelf < Shelf::Known && card.severity() > Severity::Notice);
+    let is_seeing = view.clusters.iter().all(|cluster| !cluster.stale && cluster.facts.cluster.is_some());
+    html! {
+        h1 {
+            @match pressing().count() {
+                0 if is_seeing => { span.badge.fine.large { "Nothing needs you now" } }
+                0 => { "Nothing is known to need you" }
+                1 => { "1 thing needs you" }
+                many => { (number(many as i64)) " things need you" }
             }
         }
-        (list(view, "risks", "At risk", &verdicts, Some(if is_seeing { "Nothing is at risk." } else { "Nothing is known to be at risk." }), |rows| html! {
-            @for (cluster, verdict) in rows { (layout::verdict(*cluster, verdict)) }
-        }))
-        (list(view, "acks", "Acknowledged", &view.acks(), None, |rows| table(&["Group", "Topic", "Covers", "Reason", "By", "Ends", "Id"], html! {
-            @for (cluster, ack) in rows { (ack_row(*cluster, ack)) }
-        })))
-        (list(view, "incidents", "Incidents", &incidents, None, |rows| table(&["Group", "Topic", "Kind", "What happened", "When", "Status"], html! {
-            @for (cluster, (group, position, incident)) in rows {
-                tr { td { (group_name(*cluster, &group.key)) } td.name { bdi { (&*position.topic) } } (layout::incident_cells(*cluster, &group.key, &position.topic, incident)) }
-            }
-        })))
-        (list(view, "logs", "Logs cut or recreated", &view.log_incidents(), None, |rows| table(&["Topic", "Partition", "Kind", "Offsets gone", "When"], html! {
-            @for (cluster, (at, incident)) in rows {
-                tr {
-                    td.name { bdi { (&*at.topic) } (cluster_name(*cluster)) }
-                    td { (at.partition) } td { (badge("warning", incident.kind.as_str())) } td { (words::number(incident.offsets)) } td { (time(incident.at)) }
+        p {
+            @for severity in [Severity::Critical, Severity::Warning, Severity::Unknown] {
+                @if let cards @ 1.. = pressing().filter(|card| card.severity() == severity).count() {
+                    span.badge.(severity.as_str()) { (number(cards as i64)) " " (severity.as_str()) } " "
                 }
             }
-        })))
-        (list(view, "groups", "Groups", &groups, Some("No group is known by that name."), |rows| {
-            table(&["Group", "State", "Progress", "Lag", "Time lag", "Offsets expire", "Safe downtime"], html! { @for (cluster, group) in rows { (group_row(*cluster, group)) } })
-        }))
-        (list(view, "hazards", "Hazards", &view.hazards(), None, |rows| table(&["Where", "Why it matters", "Fix"], html! {
-            @for (cluster, hazard) in rows { (hazard_row(*cluster, hazard)) }
-        })))
-        @if view.parameters.list.is_none() {
-            section #sources {
-                h2 { "Sources" }
-                (table(&["Source", "State", "Last complete", "Problem"], html! { @for cluster in &view.clusters { (source_rows(*cluster)) } }))
-            }
-        }
-    };
-    layout::frame(view, "Status", &content)
-}
-
-pub fn table(headings: &[&str], rows: Markup) -> Markup {
-    html! { div.scroll { table { thead { tr { @for heading in headings { th scope="col" { (heading) } } } } tbody { (rows) } } } }
-}
-
-/// A section with its first few items, or one page of them if the request is for this list.
-/// Without an `empty` text, an empty section is left out.
-fn list<T>(
-    view: &View<'_>,
-    id: &str,
-    title: &str,
-    items: &[T],
-    empty: Option<&str>,
-    rows: impl Fn(&[T]) -> Markup,
-) -> Markup {
-    let Parameters { cluster, search, page, list, .. } = view.parameters;
-    let (page, size) = if list.is_some() { ((*page).max(1), MANY) } else { (1, FEW) };
-    let search = Some(search.as_str()).filter(|search| !search.is_empty());
-    let to_page = |page: usize| {
-        link(
-            "./",
-            &[
-                ("list", Some(id)),
-                ("cluster", cluster.as_deref()),
-                ("search", search),
-                ("page", Some(&page.to_string())),
-            ],
-        )
-    };
-    let pages = items.len().div_ceil(size);
-    html! {
-        @if list.as_ref().is_none_or(|list| list == id) && (!items.is_empty() || empty.is_some()) {
-            section id=(id) {
-                h2 { (title) }
-                @if items.is_empty() { p.empty { (empty.unwrap_or_default()) } } @else { (rows(page_of(items, page, size))) }
-                @if pages > 1 {
-                    nav.pages {
-                        @if list.is_none() { a href=(to_page(1)) { "All " (words::number(items.len() as i64)) } } @else {
-                            @if page > 1 { a rel="prev" href=(to_page(pages.min(page - 1))) { "Previous" } }
-                            span { "Page " (page) " of " (pages) }
-                            @if page < pages { a rel="next" href=(to_page(page + 1)) { "Next" } }
-                        }
-                    }
-                }
+            span.faint { "Watching " (count(groups as i64, "group")) }
+            @for (index, shards) in view.clusters.iter().filter_map(|cluster| cluster.facts.shard.place()).take(1) {
+                span.faint { ", as shard " (index) " of " (shards) ". The other shards have the rest." }
             }
         }
     }
 }
 
-pub fn progress_badge(
-    cluster: Cluster<'_>,
-    key: &GroupKey,
-    topic: Option<&TopicName>,
-    progress: Progress,
-) -> Markup {
-    let class = match progress {
-        Progress::Stalled => cluster.colour(&["stalled", "incident"], key, topic),
-        Progress::FallingBehind => cluster.colour(&["retention"], key, topic),
-        Progress::Stopped => cluster.colour(&["stopped"], key, topic),
-        Progress::Unsubscribed => cluster.colour(&["unsubscribed"], key, topic),
-        Progress::CaughtUp | Progress::CatchingUp | Progress::KeepingUp => "fine",
+pub fn risks(visit: &Visit) -> Sheet {
+    let view = visit.view();
+    let only: Option<Shelf> = visit.get("shelf").and_then(|name| parse::choice(name).ok());
+    let mut cards = cards::deal(view.verdicts());
+    cards.retain(|card| only.is_none_or(|only| card.shelf == only));
+    let (shown, pager) = paged(visit, "page", "verdicts", &cards, CARDS_ON_A_PAGE);
+    let content = html! {
+        h1 { "Verdicts" }
+        @if cards.is_empty() { p.empty { "There is none here. " a href=(visit.link("./", &[])) { "See the overview." } } }
+        @for cards in shown.chunk_by(|one, other| one.shelf == other.shelf) {
+            section id=(cards[0].shelf.as_str()) { h2 { (cards[0].shelf.title()) } @for card in cards { (card.draw(visit, false)) } }
+        }
+        (pager)
+        @if only.is_none_or(|only| only == Shelf::Known) { (acks(visit, &view)) }
     };
-    badge(class, progress.as_str())
+    Sheet::new(
+        "./",
+        "Verdicts",
+        Some(visit.link("api/v1/risks", &[("search", visit.get("search"))])),
+        content,
+    )
 }
 
-fn group_row(cluster: Cluster<'_>, group: &GroupFacts) -> Markup {
-    use Progress::*;
-    let read = || group.topics.iter().filter(|position| !position.partitions.is_empty());
-    let worst_first = [Stalled, FallingBehind, Stopped, CatchingUp, KeepingUp, CaughtUp, Unsubscribed];
-    let progress =
-        worst_first.into_iter().find(|status| read().any(|position| position.progress == Some(*status)));
-    // Each of these is unknown if any part of it is.
-    let lag =
-        read().map(|position| position.sum(PartitionFacts::lag)).reduce(|a, b| Some(a?.saturating_add(b?)));
-    let time_lag = read()
-        .map(|position| position.combine(|partition| partition.time_lag.map(Some), Ord::max))
-        .reduce(|a, b| Some(a?.max(b?)));
-    let downtime: Result<Vec<_>, _> = read().map(|position| position.safe_downtime).collect();
-    let downtime =
-        downtime.map_or(Some(None), |all| all.into_iter().flatten().min().map(|(time, _)| Some(time)));
-    let cell = |value: Option<Option<String>>| html! { td.number { @match value { Some(Some(text)) => (text), Some(None) => span.faint { "unknown" }, None => span.faint { "–" } } } };
-    html! {
-        tr {
-            td { (group_name(cluster, &group.key)) }
-            td { @if let Some(status) = &group.status { (&*status.state) span.faint { ", " (words::count(status.members as i64, "member")) } } }
-            td { @if let Some(progress) = progress { (progress_badge(cluster, &group.key, None, progress)) } }
-            (cell(lag.map(|lag| lag.map(words::number))))
-            (cell(time_lag.map(|lag| lag.map(words::span))))
-            td.number { @if let Some(at) = read().filter_map(|position| position.expiry().at).min() { (time(at)) } @else if read().any(|position| position.expiry().basis == Basis::Unknown) { span.faint { "unknown" } } @else { span.faint { "–" } } }
-            (cell(downtime.map(|time| time.map(words::span))))
-        }
-    }
-}
-
-fn ack_row(cluster: Cluster<'_>, Ack { id, reason, by, until, subject, cover, .. }: &Ack) -> Markup {
-    let detail = subject.check().map(Spelled::as_str).or(subject.source().map(Spelled::as_str));
-    html! {
-        tr {
-            td { @if let Some(key) = subject.group() { (group_name(cluster, key)) } @else { (cluster_name(cluster)) } }
-            td.name { @if let Some(topic) = subject.topic() { bdi { (&**topic) } } }
-            td { (badge("plain", cover.as_str())) @for word in cover.kind().map(|kind| &**kind).into_iter().chain(detail) { " " (word) } }
-            td { bdi { (&**reason) } }
-            td { bdi { (by.as_deref().unwrap_or_default()) } }
-            td { @if let Some(at) = until { (time(*at)) } @else { "when it runs again" } }
-            td { code { (&**id) } }
-        }
-    }
-}
-
-fn hazard_row(cluster: Cluster<'_>, hazard: &Hazard) -> Markup {
-    let (reason, fix) = reason_and_fix(hazard.check, hazard.is_unbounded);
-    html! { tr { td.subject { bdi { (phrases::site(hazard)) } (cluster_name(cluster)) br; span.faint { (hazard.check.as_str()) } } td { (reason) } td { (fix) } } }
-}
-
-fn source_rows(cluster: Cluster<'_>) -> Markup {
-    html! {
-        @for (source, health) in &cluster.facts.sources {
-            tr {
-                td { (source.as_str()) (cluster_name(cluster)) }
-                td { @if cluster.stale { (badge("unknown", "stale")) } @else if health.problem.is_some() { (badge("warning", "incomplete")) } @else { (badge("fine", "complete")) } }
-                td { @if let Some(at) = health.last_success { (time(at)) } @else { "never" } }
-                td { (health.problem.as_deref().unwrap_or_default()) }
-            }
-        }
-    }
+/// Plans and retirements are in force without a verdict, and so without a card.
+fn acks<'a>(visit: &'a Visit, view: &View<'a>) -> Markup {
+    type Row<'a> = (Cluster<'a>, &'a Ack);
+    let covers = |(_, Ack { cover, subject, .. }): &Row<'_>| {
+        let detail = subject.check().map(Spelled::as_str).or(subject.source().map(Spelled::as_str));
+        html! { (cover.as_str()) @for word in cover.kind().map(|kind| &**kind).into_iter().chain(detail) { " " (word) } }
+    };
+    let columns = vec![
+        Column::new("Group", |(cluster, ack): &Row<'a>| match ack.subject.group() {
+            Some(key) => group_name(visit, *cluster, key),
+            None => html! { (nothing()) (cluster_name(visit, *cluster)) },
+        })
+        .by_text(|(_, ack)| ack.subject.group().map_or("", |key| &key.name)),
+        Column::new("Topic", |(cluster, ack): &Row<'a>| {
+            ack.subject.topic().map_or_else(nothing, |topic| topic_name(*cluster, topic))
+        }),
+        Column::new("Covers", covers),
+        Column::new("Reason", |(_, ack): &Row<'a>| {
+            html! { (name(&ack.reason)) @if let Some(by) = &ack.by { " " span.aside { "by " (name(by)) } } }
+        }),
+        Column::new("Ends", |(_, ack): &Row<'a>| {
+            ack.until.map_or(html! { "when it runs again" }, |at| time(at, visit.now))
+        })
+        .least_first(|(_, ack)| ack.until.map(|at| at.0)),
+        Column::new(
+            "Id",
+            |(cluster, ack): &Row<'a>| html! { code { (&*ack.id) } (cards::take_back(visit, *cluster, ack)) },
+        ),
+    ];
+    let identity = |(_, ack): &Row<'_>| format!("{} {:?}", ack.id, ack.slot());
+    let table =
+        Table { label: "Acknowledgements", prefix: "acks-", size: ROWS, columns, identity, empty: "" };
+    let rows = view.acks();
+    html! { @if !rows.is_empty() { section #acks { h2 { "Acknowledgements in force" } (table.draw(visit, rows)) } } }
 }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use crate::assess::facts::{Facts, GroupFacts, PositionFacts};
 use crate::domain::ack::Ack;
 use crate::domain::hazard::Hazard;
 use crate::domain::incident::{Incident, LogIncident};
-use crate::domain::names::{GroupKey, Storage, TopicName, TopicPartition};
+use crate::domain::names::{GroupKey, Storage, TopicPartition};
 use crate::domain::spelled::Spelled;
 use crate::metrics::Rendered;
 use crate::verdict::phrases;
@@ -24,8 +24,6 @@ pub struct Parameters {
     pub search: String,
     /// From 1.
     pub page: usize,
-    /// The one list that the overview shows in full.
-    pub list: Option<String>,
     pub name: Option<String>,
     pub storage: Option<Storage>,
 }
@@ -41,14 +39,9 @@ pub struct Cluster<'a> {
 }
 
 impl Cluster<'_> {
-    /// The colour of the worst verdict of these kinds about a group, or about one of its topics.
-    pub fn colour(&self, kinds: &[&str], key: &GroupKey, topic: Option<&TopicName>) -> &'static str {
-        let is_about_it = |verdict: &&Verdict| {
-            kinds.contains(&verdict.kind.name)
-                && verdict.subject.group() == Some(key)
-                && (topic.is_none() || verdict.subject.topic() == topic)
-        };
-        self.verdicts.iter().filter(is_about_it).map(Verdict::severity).max().map_or("plain", Spelled::as_str)
+    /// Tells a group's row from all others.
+    pub fn identity(&self, key: &GroupKey) -> String {
+        format!("{} {} {}", self.name.unwrap_or_default(), key.storage.as_str(), &*key.name)
     }
 }
 
@@ -75,7 +68,7 @@ impl<'a> View<'a> {
         Self { clusters, parameters, search: parameters.search.trim().to_lowercase() }
     }
 
-    fn matches<'n>(&self, mut names: impl Iterator<Item = &'n str>) -> bool {
+    pub fn matches<'n>(&self, mut names: impl Iterator<Item = &'n str>) -> bool {
         self.search.is_empty() || names.any(|name| name.to_lowercase().contains(&self.search))
     }
 
@@ -89,7 +82,7 @@ impl<'a> View<'a> {
             self.matches(group.into_iter().chain(verdict.subject.topic().map(|topic| &**topic)))
         };
         let mut verdicts = self.gather(|cluster| cluster.verdicts.iter().filter(is_found));
-        verdicts.sort_by_key(|(cluster, verdict)| verdict.rank(cluster.facts.at));
+        verdicts.sort_by_cached_key(|(cluster, verdict)| verdict.rank(cluster.facts.at));
         verdicts
     }
 
@@ -158,13 +151,10 @@ pub fn page_of<T>(items: &[T], page: usize, size: usize) -> &[T] {
 
 /// A relative link, so that the pages work under a proxy's prefix.
 pub fn link(path: &str, query: &[(&str, Option<&str>)]) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
     let pair = |(key, value): &(&str, Option<&str>)| {
-        Some(format!("{key}={}", utf8_percent_encode((*value)?, NON_ALPHANUMERIC)))
+        Some(format!("{}={}", utf8_percent_encode(key, ESCAPED), utf8_percent_encode((*value)?, ESCAPED)))
     };
-    format!("{path}?{}", query.iter().filter_map(pair).collect::<Vec<_>>().join("&"))
-}
-
-pub fn group_link(cluster: Cluster<'_>, key: &GroupKey) -> String {
-    let storage = (key.storage == Storage::Zookeeper).then_some("zookeeper");
-    link("group", &[("name", Some(&key.name)), ("cluster", cluster.name), ("storage", storage)])
+    let query = query.iter().filter_map(pair).collect::<Vec<_>>().join("&");
+    if query.is_empty() { path.into() } else { format!("{path}?{query}") }
 }

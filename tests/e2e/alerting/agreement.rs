@@ -320,23 +320,32 @@ fn from_series(scrape: &Scrape) -> View {
     scrape.select("kafka_risk").into_iter().map(|(labels, _)| said(labels)).collect()
 }
 
-fn from_page(page: &str) -> View {
-    let article = r#"<article class="concern (\w+)" data-kind="(\w+)">.*?<div>(?:<h3>(.*?)</h3>)?<p>.*?<p class="action">(.*?)</p>"#;
-    // A badge beside a name is the cluster's.
-    let markup = Regex::new(r#"<span class="badge.*?</span>|<[^>]*>"#).unwrap();
-    let plain =
-        |html: &str| markup.replace_all(html, "").trim().replace("&quot;", "\"").replace("&amp;", "&");
-    let said = |found: regex::Captures| Said {
-        kind: found[2].into(),
-        severity: found[1].into(),
-        subject: joined(
-            plain(found.get(3).map_or("", |html| html.as_str()))
-                .split(' ')
-                .map(|word| Some(word).filter(|word| *word != "on")),
-        ),
-        action: plain(&found[4]),
+/// A card has the next step of all its verdicts, so each of `expected` only has to be among those.
+fn from_page(page: &str, expected: &View) -> View {
+    let (verdict, markup) =
+        (Regex::new(r#"data-verdict="(\w+) (\w+) ?(.*?)""#).unwrap(), Regex::new("<[^>]*>").unwrap());
+    // The page has a button for the one, and has done the other.
+    let asides = Regex::new(r"say so with .*\. If not|, given the daemon's --url or --state.dir").unwrap();
+    let of_card = |card: &str| {
+        let text = markup.replace_all(card, " ").replace("&quot;", "\"").replace("&amp;", "&");
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let said = |found: regex::Captures| {
+            let said = Said {
+                kind: found[1].into(),
+                severity: found[2].into(),
+                subject: found[3].into(),
+                action: String::new(),
+            };
+            let own = expected.iter().find(|one| (&one.kind, &one.subject) == (&said.kind, &said.subject));
+            let is_shown = |own: &&Said| {
+                let (action, command) = own.action.rsplit_once(": ").unwrap_or((&own.action, ""));
+                asides.split(action).chain([command]).all(|part| text.contains(part))
+            };
+            Said { action: own.filter(is_shown).map_or(text.clone(), |own| own.action.clone()), ..said }
+        };
+        verdict.captures_iter(card).map(said).collect::<Vec<_>>()
     };
-    Regex::new(article).unwrap().captures_iter(page).map(said).collect()
+    page.split("data-kind=").flat_map(of_card).collect()
 }
 
 /// The text has titles, which `risks` tell the kinds of.
@@ -420,7 +429,7 @@ impl Daemon {
             if let Some(missing) = staged.iter().find(|wanted| !found.iter().any(|one| one == *wanted)) {
                 return Err(format!("no {missing} in {found:#?}"));
             }
-            same("the page", &verdicts, &from_page(&self.exporter.get("/?list=risks").1))?;
+            same("the page", &verdicts, &from_page(&self.exporter.get("/?list=risks").1, &verdicts))?;
             let in_series = |said: &Said| Said {
                 action: if said.is_pressing() { said.action.clone() } else { String::new() },
                 ..said.clone()

@@ -6,6 +6,6 @@ mod dashboards;
 mod paging;
 mod pushing;
 mod remedies;
-mod runbook;
+pub mod runbook;
 mod servers;
 mod shipped;

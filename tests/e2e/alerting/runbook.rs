@@ -55,13 +55,18 @@ impl Terminal {
         self.scratch.path("state").to_str().unwrap().into()
     }
 
+    /// Its `PATH`.
+    pub fn path(&self) -> String {
+        format!("{}:{}", self.scratch.path("").display(), std::env::var("PATH").unwrap())
+    }
+
     /// Runs commands in a directory of their own, and gives what they print.
     pub fn paste(&self, commands: &str, group: &str, topic: &str) -> String {
         let directory = Scratch::new();
         let output = Command::new("sh")
             .args(["-ec", commands])
             .current_dir(directory.path(""))
-            .env("PATH", format!("{}:{}", self.scratch.path("").display(), std::env::var("PATH").unwrap()))
+            .env("PATH", self.path())
             .envs([("BOOTSTRAP", self.bootstrap.as_str()), ("GROUP", group), ("TOPIC", topic)])
             .env("ZOOKEEPER", &self.zookeeper)
             .envs([
