@@ -104,7 +104,11 @@ impl Describer<'_> {
                 let partition = topic.and_then(|topic| topic.partitions.get(index));
                 match cycle.zip(partition).filter(|(_, partition)| partition.leader.is_some()) {
                     _ if !is_ours => {}
-                    None => facts.offline.push((at(), log.isr.clone())),
+                    // The broker's view is behind; it has yet to hear of this partition.
+                    None if topic.is_some() && partition.is_none() => {}
+                    None => facts
+                        .offline
+                        .push((at(), self.store.safe_leaders.get(&at()).unwrap_or(&log.isr).clone())),
                     Some((cycle, partition)) => {
                         let is_under = partition.isr.len() < cycle.required_isr(partition, min_isr);
                         facts
@@ -164,6 +168,7 @@ impl Describer<'_> {
             offsets_retention: known.and_then(|known| known.retention),
             commits_seen: known.and_then(|known| known.commits_seen),
             commit_rate: known.filter(|_| is_read).and_then(|known| known.commit_rate),
+            rebalances: known.and_then(|known| known.rebalances),
             rhythm: known.map(|known| known.rhythm).unwrap_or_default(),
             is_at_rest,
             protection_failure: (self.store.protection_failures.get(key))

@@ -13,6 +13,7 @@ use crate::domain::incident::{Incident, IncidentKind, LogIncident};
 use crate::domain::names::{GroupKey, TopicName, TopicPartition};
 use crate::domain::policy::Policy;
 use crate::domain::progress::Progress;
+use crate::domain::rebalances::Rebalances;
 use crate::domain::rhythm::Rhythm;
 use crate::domain::shard::Shard;
 use crate::domain::snapshot::{Cycle, Owner, Protocol, Source, Topic};
@@ -37,7 +38,7 @@ pub struct Facts {
     pub incident_totals: BTreeMap<IncidentKind, u64>,
     /// For each broker, the partitions whose last known ISR lacks it.
     pub out_of_sync: BTreeMap<BrokerId, usize>,
-    /// The partitions without a leader, each with its last ISR. All of them while no broker answers.
+    /// The partitions without a leader, each with the replicas that can lead it safely. All of them while no broker answers.
     pub offline: Vec<(TopicPartition, Vec<BrokerId>)>,
     /// The partitions that have a leader, and refuse writes with `acks=all`.
     pub under_min_isr: Vec<TopicPartition>,
@@ -89,6 +90,7 @@ pub struct GroupFacts {
     pub commits_seen: Option<u64>,
     /// Commit records per second, smoothed.
     pub commit_rate: Option<f64>,
+    pub rebalances: Option<Rebalances>,
     pub rhythm: Rhythm,
     /// No consumer of it runs.
     pub is_at_rest: bool,

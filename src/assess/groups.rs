@@ -15,6 +15,7 @@ use crate::domain::ledger::FastMap;
 use crate::domain::moves::{Author, Move};
 use crate::domain::names::{GroupKey, GroupName, OFFSETS_TOPIC, Storage, TopicName};
 use crate::domain::policy::Policy;
+use crate::domain::rebalances::{Rebalances, Sighting};
 use crate::domain::snapshot::{Commits, Cycle, Group, Membership, Protocol};
 use crate::domain::spelled::Spelled;
 use crate::domain::units::{BrokerId, Epoch, Span, Timestamp};
@@ -114,6 +115,9 @@ impl<'a> Observer<'a> {
             group.coordinator.ok_or(Unknown::NoCoordinator).and_then(|id| inputs.snapshot.configs.broker(id));
         let by_hand = inputs.settings.offsets_retention.filter(|_| group.coordinator.is_some());
         let was_active = known.and_then(|known| known.active);
+        // Only the offsets topic shows that every coordinator was there to list its groups.
+        let can_be_missed = key.storage == Storage::Kafka && !cycle.topics.contains_key(OFFSETS_TOPIC);
+        let listed_at = listed_at.filter(|_| known.is_some() || !can_be_missed);
         let expirer = Expirer {
             group,
             cycle,
@@ -178,11 +182,24 @@ impl<'a> Observer<'a> {
             is_at_rest: activity.is_at_rest(),
             members: group.membership.as_ref().ok().map(|found| found.members),
             disturbed_at: activity.disturbed_at,
+            rebalances: self.rebalances(has_advanced),
             commits_seen,
             commit_rate: commits_seen.and_then(|seen| self.commit_rate(seen)),
             moves_ahead,
             positions,
         }
+    }
+
+    fn rebalances(&self, has_advanced: bool) -> Option<Rebalances> {
+        let (Expirer { group, tailed, .. }, before) =
+            (&self.expirer, self.known.and_then(|known| known.rebalances));
+        // A group without a protocol type has never had a member.
+        let (Ok(membership), false) = (&group.membership, group.protocol == Protocol::Assign) else {
+            return before;
+        };
+        let generation = membership.epoch.or_else(|| Some(tailed.as_ref()?.group.classic?.generation));
+        let seen = Sighting { membership, generation, has_advanced, at: self.inputs.now };
+        Some(Rebalances::after(before, &seen, self.stall_after))
     }
 
     /// What is left of a group whose commits could not be had.
@@ -223,8 +240,7 @@ impl<'a> Observer<'a> {
     fn coordinator(&self) -> Option<(BrokerId, Option<Epoch>)> {
         let topic =
             self.expirer.cycle.topics.get(OFFSETS_TOPIC).filter(|_| self.key.storage == Storage::Kafka)?;
-        let partition =
-            topic.partitions.get(self.key.name.offsets_partition(topic.partitions.len())?.index())?;
+        let (_, partition) = topic.home_of(&self.key.name)?;
         Some((partition.leader?, partition.epoch))
     }
 

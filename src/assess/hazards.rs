@@ -76,8 +76,7 @@ fn is_oversized(cycle: &Cycle, topic: &Topic, config: TopicConfig) -> bool {
     let mut allowed = vec![segment.saturating_mul(SEGMENTS_OF_A_HEALTHY_LOG); topic.partitions.len()];
     for (name, group) in cycle.groups_of_all_shards() {
         let commits: usize = group.commits.iter().flatten().map(|(_, commits)| commits.len()).sum();
-        if let Some(bytes) = name.offsets_partition(allowed.len()).and_then(|id| allowed.get_mut(id.index()))
-        {
+        if let Some(bytes) = topic.home_of(name).and_then(|(id, _)| allowed.get_mut(id.index())) {
             *bytes = bytes.saturating_add(commits as i64 * BYTES_PER_LIVE_COMMIT);
         }
     }

@@ -82,6 +82,7 @@ pub fn observe(inputs: Inputs<'_>, store: &mut Store, events: &mut Vec<Event>) {
             || cycle.hidden.contains_key(name)
             || now - *known.missing_since.get_or_insert(now) < MISSING_LIFETIME
     });
+    let were_safe = std::mem::replace(&mut store.safe_leaders, cycle.safe_leaders.clone());
     for (name, topic) in &cycle.topics {
         let known = store.topics.entry(name.clone()).or_default();
         let mut note = |log: &mut PartitionRow, id, kind, offsets| {
@@ -98,14 +99,16 @@ pub fn observe(inputs: Inputs<'_>, store: &mut Store, events: &mut Vec<Event>) {
                 note(log, PartitionId::from_index(index), LogIncidentKind::Recreated, held);
             }
         }
+        // Under the same id, fewer partitions are only a broker's outdated view.
+        let width = topic.partitions.len().max(topic.id.map_or(0, |_| known.partitions.len()));
         known.id = topic.id.or(known.id);
-        known
-            .partitions
-            .resize_with(topic.partitions.len().max(known.partitions.len()), PartitionRow::default);
+        known.partitions.resize_with(width, PartitionRow::default);
         let config = snapshot.configs.topic(name);
         let mut is_settled = true;
         for ((id, partition), log) in topic.numbered().zip(&mut known.partitions) {
-            remember_replicas(log, partition, topic.degraded);
+            let safe =
+                if were_safe.is_empty() { None } else { were_safe.get(&TopicPartition::new(name, id)) };
+            remember_replicas(log, partition, topic.degraded, safe);
             match log.last.map_or(Change::Continued, |last| change(&last, partition, name, id, findings)) {
                 Change::Continued => advance(log, partition, config, cycle),
                 Change::Cut(cut) => {
@@ -131,10 +134,16 @@ pub fn observe(inputs: Inputs<'_>, store: &mut Store, events: &mut Vec<Event>) {
     remember_epoch_ends(cycle, findings, store);
 }
 
-/// Before 2.8 a topic has no id. There, a log that shrank without an election is a new log.
+/// Before 2.8 a topic has no id. There, a log that shrank without an election is a new log, and so is a
+/// topic that has lost a partition.
 fn is_recreated(known: &TopicRow, name: &TopicName, topic: &Topic, findings: &Findings) -> bool {
     if known.id.is_some() && topic.id.is_some() {
         return has_another_id(known, topic);
+    }
+    // One that was only just added may be missing from a broker's view.
+    let is_established = |log: &PartitionRow| log.previous_end.is_some() || known.missing_since.is_some();
+    if known.partitions.iter().skip(topic.partitions.len()).any(is_established) {
+        return true;
     }
     topic.numbered().zip(&known.partitions).any(|((id, partition), log)| {
         let Some(last) = log.last else { return false };
@@ -185,17 +194,28 @@ fn deleter(index: &TimeIndex, offset: Offset, config: Known<TopicConfig>, now: T
     })
 }
 
-fn remember_replicas(log: &mut PartitionRow, partition: &Partition, degraded: bool) {
+fn remember_replicas(
+    log: &mut PartitionRow,
+    partition: &Partition,
+    degraded: bool,
+    safe: Option<&Vec<BrokerId>>,
+) {
     // Old brokers leave out the replicas that are down.
     if !(degraded && partition.replicas.iter().all(|replica| log.replicas.contains(replica))) {
         log.replicas.clone_from(&partition.replicas);
     }
-    remember_isr(log, &partition.isr, partition.leader);
+    remember_isr(log, &partition.isr, partition.leader, safe);
 }
 
 /// The election can be seen polls before the cut that it caused, so it is latched.
-fn remember_isr(log: &mut PartitionRow, isr: &Vec<BrokerId>, leader: Option<BrokerId>) {
-    let is_outside = |id: &BrokerId| !log.isr.is_empty() && !log.isr.contains(id);
+fn remember_isr(
+    log: &mut PartitionRow,
+    isr: &Vec<BrokerId>,
+    leader: Option<BrokerId>,
+    safe: Option<&Vec<BrokerId>>,
+) {
+    let safe = safe.unwrap_or(&log.isr);
+    let is_outside = |id: &BrokerId| !safe.is_empty() && !safe.contains(id);
     log.isr_replaced |=
         leader.as_ref().is_some_and(is_outside) || (!isr.is_empty() && isr.iter().all(is_outside));
     if !isr.is_empty() {
@@ -226,7 +246,7 @@ fn observe_outage(snapshot: &Snapshot, store: &mut Store) {
             // A cluster that has moved to KRaft leaves old state behind.
             if !stored.isr.is_empty() && stored.epoch >= log.last.and_then(|last| last.epoch) {
                 log.replicas.clone_from(&stored.replicas);
-                remember_isr(log, &stored.isr, None);
+                remember_isr(log, &stored.isr, None, None);
             }
         }
     }

@@ -6,13 +6,13 @@ use super::log::{LogFormat, LogSettings};
 use super::parse;
 use super::security::{self, secret};
 use super::values::{Environment, Values};
+use crate::domain::absent::{Absent, Offering};
 use crate::domain::filter::{Filters, NameFilter};
 use crate::domain::policy::PolicyRule;
 use crate::domain::shard::Shard;
 use crate::settings::cluster::{
     ClusterSettings, Digest, HistorySettings, KafkaSettings, PollSettings, ZookeeperSettings,
 };
-use crate::settings::security::Sasl;
 use crate::verdict::kinds;
 use crate::verdict::threshold::Threshold;
 
@@ -83,14 +83,11 @@ pub fn cluster(
     notices: &mut Vec<String>,
 ) -> Built<ClusterSettings> {
     let kafka = kafka(values, environment, notices)?;
-    let mut tail_offsets_log = values.required(&keys::OFFSETS_LOG, parse::switch)?;
-    if let Some(key) = beyond_librdkafka(&kafka).filter(|_| tail_offsets_log) {
-        tail_offsets_log = false;
-        notices.push(format!(
-            "{}: librdkafka cannot follow it, so __consumer_offsets is not read and expiry deadlines are bounds",
-            values.spelt(key)
-        ));
-    }
+    let offerings =
+        |list: &str| parse::split_list(list).map(parse::choice).collect::<Result<Vec<Offering>, _>>();
+    let absent: Absent = values.list(&keys::ABSENT, offerings)?.into_iter().flatten().collect();
+    let tail_offsets_log =
+        values.required(&keys::OFFSETS_LOG, parse::switch)? && !absent.contains(&Offering::OffsetsLog);
     if !tail_offsets_log && values.policies.iter().any(|rule| rule.protect == Some(true)) {
         return Err(ConfigError::at("groups: protect", BuildError::ProtectWithoutTail));
     }
@@ -119,6 +116,7 @@ pub fn cluster(
         },
         shard: shard(values)?,
         tail_offsets_log,
+        absent,
         offsets_retention: values.optional(&keys::OFFSETS_RETENTION, parse::duration)?,
         granularity: values.required(&keys::GRANULARITY, parse::choice)?,
         max_age,
@@ -148,14 +146,6 @@ fn shard(values: &Values) -> Built<Shard> {
     }
     Shard::new(values.required(&keys::SHARD_INDEX, parse::count)?, count)
         .ok_or_else(|| values.error(&keys::SHARD_INDEX, BuildError::ShardIndex { count }))
-}
-
-fn beyond_librdkafka(kafka: &KafkaSettings) -> Option<&'static Key> {
-    match (&kafka.tls, &kafka.sasl) {
-        (Some(tls), _) if tls.server_name.is_some() => Some(&keys::SERVER_NAME),
-        (_, Some(Sasl::Bearer { extensions, .. })) if !extensions.is_empty() => Some(&keys::EXTENSIONS),
-        _ => None,
-    }
 }
 
 fn labels(values: &Values, cluster: Option<&str>) -> Built<Vec<(String, String)>> {

@@ -7,7 +7,12 @@ use super::{Values, daemon, parse, properties, when};
 pub fn settings(parser: u8, bytes: &[u8]) {
     let text = &*String::from_utf8_lossy(bytes);
     let file = |start: &str| {
-        properties::translate(Path::new(""), Ok([start.as_bytes(), bytes].concat()), &Values::default())
+        properties::translate(
+            Path::new(""),
+            Ok([start.as_bytes(), bytes].concat()),
+            &Values::default(),
+            &Default::default(),
+        )
     };
     match parser % 7 {
         0 => _ = file(""),

@@ -97,6 +97,7 @@ keys! {
         CLUSTER_NAME: One "cluster.name" "NAME" = None, "Adds the label kafka_cluster to the cluster's series";
         LABELS: Many "kafka.labels" "NAME=VALUE,..." = None, "More labels for the cluster's series";
         OFFSETS_LOG: Switch "offsets-log.enabled" "BOOL" = Some("true"), "Read __consumer_offsets, for exact expiry deadlines";
+        ABSENT: Many "kafka.absent" "NAME,..." = None, "What the service never offers, and is not to be asked for: topic_configs, broker_configs, log_dirs, reassignments or offsets_log";
         OFFSETS_RETENTION: One "kafka.offsets-retention" "DURATION" = None, "The offset retention of brokers that do not tell theirs";
     }
     "TLS to Kafka" {
@@ -113,7 +114,7 @@ keys! {
         KEY: Secret "tls.key" "PEM" = None, "That key, as PEM text";
         KEY_PASSWORD: Secret "tls.key-password" "TEXT" = None, "The key's password, if it is not the key store's";
         KEY_PASSWORD_FILE: One "tls.key-password-file" "FILE" = None, "A file that holds the key's password";
-        SERVER_NAME: One "tls.server-name" "NAME" = None, "The name to expect of every broker; turns the tail off";
+        SERVER_NAME: One "tls.server-name" "NAME" = None, "The name to expect of every broker";
         VERIFY_HOSTNAME: Switch "tls.verify-hostname" "BOOL" = Some("true"), "Check the broker's name as well as its chain";
         SKIP_VERIFY: Switch "tls.insecure-skip-tls-verify" "BOOL" = Some("false"), "Check neither";
         MIN_VERSION: One "tls.min-version" "VERSION" = Some("1.2"), "1.2 or 1.3";
@@ -130,9 +131,13 @@ keys! {
         TOKEN_CA_FILE: Many "sasl.oauthbearer-ca-file" "FILE" = None, "The CAs to trust for it instead of the system's";
         TOKEN_CA_PASSWORD: Secret "sasl.oauthbearer-ca-password" "TEXT" = None, "That trust store's password";
         TOKEN_FILE: One "sasl.oauthbearer-token-file" "FILE" = None, "A file that holds a token; it wins over the endpoint";
-        EXTENSIONS: Many "sasl.oauthbearer-extensions" "NAME=VALUE,..." = None, "SASL extensions; they turn the tail off";
+        EXTENSIONS: Many "sasl.oauthbearer-extensions" "NAME=VALUE,..." = None, "SASL extensions, such as Confluent Cloud's logicalCluster and identityPoolId";
         AWS_REGION: One "sasl.aws-region" "REGION" = None, "The MSK cluster's region; by default AWS_REGION, or the one in the brokers' names";
         AWS_PROFILE: One "sasl.aws-profile" "NAME" = None, "Take the AWS credentials from this profile alone";
+        AWS_ROLE_ARN: One "sasl.aws-role-arn" "ARN" = None, "A role to assume with those credentials";
+        AWS_ROLE_SESSION_NAME: One "sasl.aws-role-session-name" "NAME" = None, "The name of its sessions; by default offsetwatch";
+        AWS_ROLE_EXTERNAL_ID: One "sasl.aws-role-external-id" "ID" = None, "The external id that the role asks for";
+        AWS_STS_REGION: One "sasl.aws-sts-region" "REGION" = None, "Where to assume it; by default, in the cluster's region";
         SERVICE_NAME: One "sasl.service-name" "NAME" = Some("kafka"), "The brokers' Kerberos service";
         REALM: One "sasl.realm" "REALM" = None, "The principal's realm, if sasl.username has none";
         KEYTAB: One "sasl.keytab-path" "FILE" = None, "The principal's keytab";
@@ -164,7 +169,7 @@ keys! {
     }
     "Polling and metrics" {
         POLL_INTERVAL: One "poll.interval" "DURATION" = Some("15s"), "The time between two polls";
-        CONFIG_INTERVAL: One "poll.config-interval" "DURATION" = Some("2m"), "The time between two reads of topic and broker settings";
+        CONFIG_INTERVAL: One "poll.config-interval" "DURATION" = Some("2m"), "The time between two reads of topic and broker settings, and of the sizes of all logs";
         MAX_LOOKUPS: One "poll.max-lookups" "COUNT" = Some("20000"), "The most timestamp look-ups in a poll; each can cost a broker a disk read, and a slow broker gets fewer";
         MAX_POLLED_GROUPS: One "poll.max-groups" "COUNT" = Some("50000"), "The most groups in Kafka that are read, which bounds memory; new ones are left out, with a ticket";
         CHECK_MARKERS: Switch "poll.check-markers" "BOOL" = Some("true"), "Fetch once at a resting commit, to see whether only transaction markers are left";

@@ -62,7 +62,7 @@ pub fn load(flags: Values, environment: impl IntoIterator<Item = (String, String
     for entry in entries {
         let place = several.then(|| entry.optional(&keys::CLUSTER_NAME, parse::text)).transpose()?.flatten();
         let build = || {
-            let mut values = merge([given.clone(), entry, common.clone()])?;
+            let mut values = merge([given.clone(), entry, common.clone()], &environment)?;
             notices.append(&mut values.notices);
             build::cluster(&values, &environment, &mut notices)
         };
@@ -87,14 +87,14 @@ pub fn load(flags: Values, environment: impl IntoIterator<Item = (String, String
 }
 
 /// The first place beats the others. A properties file ranks just below the place that names it.
-fn merge(places: [Values; 3]) -> Built<Values> {
+fn merge(places: [Values; 3], environment: &Environment) -> Built<Values> {
     let mut merged = Values::default();
     for place in places {
         let named =
             place.optional(&keys::PROPERTIES, parse::text)?.filter(|_| !merged.has(&keys::PROPERTIES));
         merged = merged.over(place);
         if let Some(path) = named {
-            let properties = properties::read(Path::new(&path), &merged)?;
+            let properties = properties::read(Path::new(&path), &merged, environment)?;
             merged = merged.over(properties);
         }
     }

@@ -10,8 +10,8 @@ use super::values::{Environment, Values};
 use crate::domain::address::Address;
 use crate::settings::secret::Secret;
 use crate::settings::security::{
-    Identity, KerberosIdentity, KerberosProof, PasswordMechanism, Sasl, Store, TlsSettings, TokenEndpoint,
-    TokenSource, Verification,
+    AwsRole, Identity, KerberosIdentity, KerberosProof, PasswordMechanism, Sasl, Store, TlsSettings,
+    TokenEndpoint, TokenSource, Verification,
 };
 
 pub const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
@@ -40,6 +40,10 @@ enum SecurityError {
     Extension(String),
     #[error("this build has no GSSAPI; build it with the cargo feature kerberos")]
     NoGssapi,
+    #[error("it is about a role; set sasl.aws-role-arn too")]
+    NoRole,
+    #[error("{0:?} is not a role's ARN, such as arn:aws:iam::123456789012:role/offsetwatch")]
+    RoleArn(String),
     #[error("keytabAuth needs it")]
     NoKeytab,
     #[error("a Kerberos password needs it")]
@@ -227,12 +231,34 @@ pub fn sasl(values: &Values, servers: &[Address], environment: &Environment) -> 
                 region.filter(|region| region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'));
             let region = region.ok_or_else(|| needed(&keys::AWS_REGION, "a region, such as eu-west-1"))?;
             let profile = values.optional(&keys::AWS_PROFILE, parse::text)?;
-            Sasl::Bearer { source: TokenSource::MskIam { region, profile }, extensions: Vec::new() }
+            let role = aws_role(values, &region)?;
+            Sasl::Bearer { source: TokenSource::MskIam { region, profile, role }, extensions: Vec::new() }
         }
         Mechanism::Kerberos => Sasl::Kerberos {
             identity: kerberos(values, username, password)?,
             service: values.required(&keys::SERVICE_NAME, parse::text)?,
         },
+    }))
+}
+
+fn aws_role(values: &Values, region: &str) -> Built<Option<AwsRole>> {
+    let arn = |arn: &str| match arn.starts_with("arn:") && arn.contains(":role/") {
+        true => Ok(arn.to_owned()),
+        false => Err(SecurityError::RoleArn(arn.into())),
+    };
+    let Some(arn) = values.optional(&keys::AWS_ROLE_ARN, arn)? else {
+        // Java's files often name the token service's region without a role, to no effect.
+        let stray =
+            [keys::AWS_ROLE_SESSION_NAME, keys::AWS_ROLE_EXTERNAL_ID].into_iter().find(|key| values.has(key));
+        return stray.map_or(Ok(None), |key| Err(values.error(&key, SecurityError::NoRole)));
+    };
+    Ok(Some(AwsRole {
+        arn,
+        session_name: values
+            .optional(&keys::AWS_ROLE_SESSION_NAME, parse::text)?
+            .unwrap_or("offsetwatch".into()),
+        external_id: values.optional(&keys::AWS_ROLE_EXTERNAL_ID, parse::text)?,
+        region: values.optional(&keys::AWS_STS_REGION, parse::text)?.unwrap_or(region.into()),
     }))
 }
 

@@ -62,6 +62,7 @@ impl TopicConfig {
         "retention.ms",
         "retention.bytes",
         "remote.storage.enable",
+        "redpanda.remote.write",
         "min.insync.replicas",
         "unclean.leader.election.enable",
         "segment.bytes",
@@ -71,7 +72,9 @@ impl TopicConfig {
     pub fn from_properties(properties: &Properties<'_>) -> Self {
         let policy: Known<String> = parsed(properties, "cleanup.policy");
         let has = |word| policy.clone().map(|list| list.split(',').any(|item| item.trim() == word));
-        let tiered = parsed(properties, "remote.storage.enable").unwrap_or(false);
+        let tiered = ["remote.storage.enable", "redpanda.remote.write"]
+            .iter()
+            .any(|key| parsed(properties, key) == Ok(true));
         let limit = |key| match has("delete")? {
             true => parsed(properties, key).map(|limit: i64| (limit >= 0).then_some(limit)),
             false => Ok(None),
@@ -92,27 +95,17 @@ impl TopicConfig {
     }
 }
 
-/// Redpanda's name for the offset retention, in seconds. Null there turns expiry off.
-const REDPANDA_RETENTION: &str = "group_offset_retention_sec";
-
 impl BrokerConfig {
     pub const KEYS: &[&str] = &[
         "offsets.retention.minutes",
         "log.cleaner.enable",
         "log.cleaner.threads",
         "offsets.retention.check.interval.ms",
-        REDPANDA_RETENTION,
-        "group_offset_retention_check_ms",
     ];
 
     pub fn from_properties(properties: &Properties<'_>) -> Self {
-        let offsets_retention = match properties.get(REDPANDA_RETENTION) {
-            Some(None | Some("null")) => Ok(None),
-            Some(Some(_)) => parsed(properties, REDPANDA_RETENTION).map(Span::seconds).map(Some),
-            None => parsed(properties, "offsets.retention.minutes").map(Span::minutes).map(Some),
-        };
-        let sweep = parsed(properties, "offsets.retention.check.interval.ms")
-            .or_else(|_| parsed(properties, "group_offset_retention_check_ms"));
+        let offsets_retention = parsed(properties, "offsets.retention.minutes").map(Span::minutes).map(Some);
+        let sweep = parsed(properties, "offsets.retention.check.interval.ms");
         let cleaner_off = parsed(properties, "log.cleaner.enable") == Ok(false)
             || parsed(properties, "log.cleaner.threads") == Ok(0);
         Self { offsets_retention, sweep_interval: sweep.ok().map(Span), cleaner_off }
@@ -149,13 +142,5 @@ mod tests {
             BrokerConfig::from_properties(&Properties::new()).offsets_retention,
             Err(Unknown::Unsupported)
         );
-    }
-
-    #[test]
-    fn redpanda_names_the_offset_retention_differently() {
-        let retention =
-            |value| BrokerConfig::from_properties(&[(REDPANDA_RETENTION, value)].into()).offsets_retention;
-        assert_eq!(retention(Some("604800")), Ok(Some(Span::hours(168))));
-        assert_eq!(retention(None), Ok(None));
     }
 }

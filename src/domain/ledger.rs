@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::domain::moves::Move;
 use crate::domain::names::{GroupName, TopicName};
+use crate::domain::placement::Placement;
 use crate::domain::rhythm::Rhythm;
 use crate::domain::snapshot::Cycle;
 use crate::domain::units::{Offset, PartitionId, Timestamp};
@@ -15,6 +16,7 @@ pub type FastMap<K, V> = foldhash::HashMap<K, V>;
 pub struct Ledger {
     /// How far each partition of the offsets topic has been read.
     pub partitions: Vec<TailCursor>,
+    pub placement: Placement,
     pub groups: FastMap<GroupName, GroupLedger>,
     /// Each group's moves, oldest first, until an assessment takes them.
     pub moves: FastMap<GroupName, Vec<Move>>,
@@ -24,7 +26,7 @@ pub struct Ledger {
 impl Ledger {
     /// How far the group's partition has been read. Nothing until it has been replayed to its end.
     pub fn cursor(&self, group: &GroupName) -> Option<TailCursor> {
-        let partition = group.offsets_partition(self.partitions.len())?;
+        let partition = self.placement.partition(group, self.partitions.len())?;
         self.partitions.get(partition.index()).copied().filter(|cursor| cursor.replayed)
     }
 
@@ -168,6 +170,8 @@ pub struct CommitRecord {
 pub struct ClassicRecord {
     /// The layout's version. Below 2 it has no room for `state_since`.
     pub version: i16,
+    /// It rises by one with each rebalance.
+    pub generation: i32,
     pub members: usize,
     pub state_since: Option<Timestamp>,
     pub written_at: Option<Timestamp>,

@@ -1,9 +1,11 @@
 //! Names, offsets, times, unknowns and readings: the plain data that every other module shares.
 
+pub mod absent;
 pub mod ack;
 pub mod address;
 pub mod clock;
 pub mod configs;
+pub mod disks;
 pub mod expiry;
 pub mod filter;
 pub mod hazard;
@@ -14,9 +16,11 @@ pub mod names;
 pub mod note;
 pub mod observer;
 pub mod past;
+pub mod placement;
 pub mod policy;
 pub mod progress;
 pub mod protection;
+pub mod rebalances;
 pub mod recommit;
 pub mod rhythm;
 pub mod selection;

@@ -50,17 +50,6 @@ macro_rules! name {
 name!(GroupName);
 name!(TopicName);
 
-impl GroupName {
-    /// The partition of the offsets topic that holds this group, by Java's `String.hashCode`.
-    pub fn offsets_partition(&self, partitions: usize) -> Option<PartitionId> {
-        let hash =
-            self.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-        // Kafka's `abs` maps the one value that has no opposite to 0.
-        let positive = hash.checked_abs().unwrap_or(0);
-        positive.checked_rem(i32::try_from(partitions).ok()?).map(PartitionId)
-    }
-}
-
 spelled! {
     /// Where a group keeps its offsets.
     Storage {
@@ -85,21 +74,5 @@ pub struct TopicPartition {
 impl TopicPartition {
     pub fn new(topic: &TopicName, partition: PartitionId) -> Self {
         Self { topic: topic.clone(), partition }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn groups_hash_as_in_java() {
-        let partition = |name: &str| GroupName::from(name).offsets_partition(50).unwrap().0;
-        assert_eq!(partition("hello"), 99_162_322 % 50);
-        // The hash of this word is i32::MIN.
-        assert_eq!(partition("polygenelubricants"), 0);
-        // Two UTF-16 units: 0xD83D * 31 + 0xDE00.
-        assert_eq!(partition("😀"), 1_772_899 % 50);
-        assert_eq!(GroupName::from("g").offsets_partition(0), None);
     }
 }

@@ -1,6 +1,7 @@
 //! Which part of a cluster this process watches.
 
 use crate::domain::names::GroupName;
+use crate::domain::placement::Placement;
 use crate::domain::units::PartitionId;
 
 /// Kafka's default. It splits the groups that are in ZooKeeper, or whose offsets topic is hidden.
@@ -11,12 +12,18 @@ pub struct Shard {
     index: usize,
     count: usize,
     offsets_partitions: usize,
+    placement: Placement,
 }
 
 impl Default for Shard {
     /// The whole cluster.
     fn default() -> Self {
-        Self { index: 0, count: 1, offsets_partitions: DEFAULT_OFFSETS_PARTITIONS }
+        Self {
+            index: 0,
+            count: 1,
+            offsets_partitions: DEFAULT_OFFSETS_PARTITIONS,
+            placement: Placement::Kafka,
+        }
     }
 }
 
@@ -27,8 +34,8 @@ impl Shard {
     }
 
     /// The same shard of a cluster whose offsets topic has that many partitions.
-    pub fn with_offsets_partitions(self, offsets_partitions: usize) -> Self {
-        Self { offsets_partitions: offsets_partitions.max(1), ..self }
+    pub fn with_offsets_partitions(self, offsets_partitions: usize, placement: Placement) -> Self {
+        Self { offsets_partitions: offsets_partitions.max(1), placement, ..self }
     }
 
     /// The index and the count, unless it is the whole cluster.
@@ -51,8 +58,9 @@ impl Shard {
 
     pub fn has_group(self, name: &GroupName) -> bool {
         self.is_whole()
-            || name
-                .offsets_partition(self.offsets_partitions)
+            || self
+                .placement
+                .partition(name, self.offsets_partitions)
                 .is_some_and(|id| self.has_offsets_partition(id))
     }
 

@@ -1,14 +1,17 @@
 //! What one poll read.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use uuid::Uuid;
 
 use crate::domain::address::Address;
 use crate::domain::configs::Configs;
+use crate::domain::disks::Disks;
 use crate::domain::names::OFFSETS_TOPIC;
-use crate::domain::names::{GroupName, Storage, TopicName};
+use crate::domain::names::{GroupName, Storage, TopicName, TopicPartition};
+use crate::domain::placement::Placement;
 use crate::domain::shard::Shard;
 use crate::domain::spelled::spelled;
 use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Timestamp};
@@ -55,7 +58,14 @@ pub struct Cycle {
     pub shard: Shard,
     /// The other shards' groups, which the first shard reads now and then, for the hazards.
     pub other_groups: Arc<BTreeMap<GroupName, Group>>,
+    /// These two are read less often, and may be from before `started`.
+    pub disks: Arc<Disks>,
+    pub reassigning: Option<Arc<[TopicPartition]>>,
+    pub safe_leaders: SafeLeaders,
 }
+
+/// The replicas that can lead a partition without a loss, where those are not just its last ISR.
+pub type SafeLeaders = BTreeMap<TopicPartition, Vec<BrokerId>>;
 
 impl Cycle {
     /// The oldest generation among the brokers that have been reached.
@@ -88,8 +98,7 @@ impl Cycle {
 
     /// Where the group's partition of the offsets topic ended, after the group's commits were read.
     pub fn offsets_log_end(&self, group: &GroupName) -> Option<Offset> {
-        let partitions = &self.topics.get(OFFSETS_TOPIC)?.partitions;
-        partitions.get(group.offsets_partition(partitions.len())?.index())?.end.ok()
+        self.topics.get(OFFSETS_TOPIC)?.home_of(group)?.1.end.ok()
     }
 
     /// How many replicas must be in sync for the partition to take a write with `acks=all`.
@@ -158,9 +167,17 @@ pub struct Topic {
     pub degraded: bool,
     /// Indexed by partition id.
     pub partitions: Vec<Partition>,
+    /// Of the offsets topic.
+    pub placement: Placement,
 }
 
 impl Topic {
+    /// The partition of the offsets topic that holds the group.
+    pub fn home_of(&self, group: &str) -> Option<(PartitionId, &Partition)> {
+        let id = self.placement.partition(group, self.partitions.len())?;
+        Some((id, self.partitions.get(id.index())?))
+    }
+
     pub fn numbered(&self) -> impl Iterator<Item = (PartitionId, &Partition)> {
         self.partitions.iter().enumerate().map(|(at, item)| (PartitionId::from_index(at), item))
     }
@@ -179,6 +196,8 @@ pub struct Partition {
     pub stable: Known<Offset>,
     /// Bytes on the leader's disk. Read only where something depends on it.
     pub size: Known<i64>,
+    /// The bytes that each offset has lately added to that size.
+    pub new_offset_bytes: Option<NonZeroU32>,
 }
 
 impl Partition {
@@ -205,6 +224,7 @@ impl Partition {
             end: Err(reason),
             stable: Err(reason),
             size: Err(reason),
+            new_offset_bytes: None,
         }
     }
 }
@@ -293,6 +313,10 @@ pub struct Membership {
     /// In the broker's words: `Stable`, `Empty`, `PreparingRebalance` and so on.
     pub state: Arc<str>,
     pub members: usize,
+    /// A hash of the members' ids.
+    pub roster: u32,
+    /// Of a KIP-848 or streams group. It rises by one with each rebalance.
+    pub epoch: Option<i32>,
     /// The union of the members' subscriptions, where all of them could be read.
     pub subscribed: Option<BTreeSet<TopicName>>,
     pub owners: BTreeMap<TopicName, BTreeMap<PartitionId, Arc<Owner>>>,
@@ -300,7 +324,22 @@ pub struct Membership {
 
 impl Membership {
     pub fn new(state: &str, members: usize) -> Self {
-        Self { state: state.into(), members, subscribed: Some(BTreeSet::new()), owners: BTreeMap::new() }
+        Self {
+            state: state.into(),
+            members,
+            roster: 0,
+            epoch: None,
+            subscribed: Some(BTreeSet::new()),
+            owners: BTreeMap::new(),
+        }
+    }
+
+    pub fn of<'a>(state: &str, member_ids: impl ExactSizeIterator<Item = &'a str>) -> Self {
+        let unnamed = Self::new(state, member_ids.len());
+        Self {
+            roster: member_ids.map(|id| crc32fast::hash(id.as_bytes())).fold(0, u32::wrapping_add),
+            ..unnamed
+        }
     }
 
     pub fn empty() -> Self {
@@ -309,6 +348,29 @@ impl Membership {
 
     pub fn is_stable(&self) -> bool {
         &*self.state == "Stable"
+    }
+
+    pub fn is_rebalancing(&self) -> bool {
+        self.members > 0 && !self.is_stable()
+    }
+
+    /// A streams group whose topics are missing, or do not fit its topology.
+    pub fn is_not_ready(&self) -> bool {
+        &*self.state == "NotReady"
+    }
+
+    /// The partitions of the topic that have an owner.
+    pub fn assigned(&self, topic: &str) -> usize {
+        self.owners.get(topic).map_or(0, BTreeMap::len)
+    }
+
+    /// The members that own a partition of the topic.
+    pub fn members_on(&self, topic: &str) -> usize {
+        count_members(self.owners.get(topic).into_iter().flat_map(BTreeMap::values))
+    }
+
+    pub fn idle_members(&self) -> usize {
+        self.members.saturating_sub(count_members(self.owners.values().flat_map(BTreeMap::values)))
     }
 
     pub fn subscribe<'a>(&mut self, topics: impl IntoIterator<Item = &'a str>) {
@@ -321,6 +383,14 @@ impl Membership {
         let owned = partitions.iter().map(|&id| (PartitionId(id), Arc::clone(owner)));
         self.owners.entry(topic.into()).or_default().extend(owned);
     }
+}
+
+/// Two members can have the same client id and host, but each has an `Owner` of its own.
+fn count_members<'a>(owners: impl Iterator<Item = &'a Arc<Owner>>) -> usize {
+    let mut members: Vec<*const Owner> = owners.map(Arc::as_ptr).collect();
+    members.sort_unstable();
+    members.dedup();
+    members.len()
 }
 
 /// The member that a partition is assigned to.

@@ -1,7 +1,7 @@
 //! Arbitrary bytes as a record of the offsets topic, and as a broker's reply.
 
 use super::consumer_protocol;
-use super::offsets_log::{apply, decode};
+use super::offsets_log::{apply, batches, decode};
 use super::wire::*;
 use super::write::commit::Commit;
 use super::write::stable_commits::StableCommits;
@@ -17,6 +17,7 @@ use crate::domain::wanted::Expected;
 
 pub fn record(key_length: u8, bytes: &[u8]) {
     _ = (consumer_protocol::subscription(bytes), consumer_protocol::assignment(bytes));
+    _ = batches::read(bytes, vec![(0, 0)], &mut batches::Place { next: Offset(0), epoch: None }, |_| {});
     let (key, value) = bytes.split_at(bytes.len().min(key_length.into()));
     let mut ledger = Ledger::default();
     for value in [Some(value), None] {
@@ -46,7 +47,7 @@ pub fn reply(question: u8, newest_version: u8, body: &[u8]) {
     let (groups, filter) = (vec!["g".into()], &NameFilter::default());
     let group = GroupKey { name: "g".into(), storage: Storage::Kafka };
     let recommit = Recommit { group, lifetime: Lifetime::Held, rows: Vec::new() };
-    match question % 15 {
+    match question % 18 {
         0 => ask(Metadata { filter }, connection),
         1 => ask(ListGroups { filter }, connection),
         2 => ask(DescribeClassicGroups(groups), connection),
@@ -64,6 +65,9 @@ pub fn reply(question: u8, newest_version: u8, body: &[u8]) {
         11 => ask(DescribeBroker(BrokerId(0)), connection),
         12 => ask(StableCommits { groups, topics: &Topics::new() }, connection),
         13 => ask(Commit { lifetime: Lifetime::Held, groups: vec![&recommit] }, connection),
+        15 => ask(LogDirs { targets: target(()), with_sums: true }, connection),
+        16 => ask(Reassignments, connection),
+        17 => ask(EligibleLeaders(vec!["t".into()]), connection),
         _ => ask(DescribeTopics(vec!["t".into()]), connection),
     }
 }

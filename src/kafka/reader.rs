@@ -51,15 +51,24 @@ impl<'a> Reader<'a> {
     }
 
     fn varint(&mut self) -> Read<usize> {
+        usize::try_from(self.unsigned(5)?).map_err(|_| Malformed("a length is too large"))
+    }
+
+    fn unsigned(&mut self, max_bytes: u32) -> Read<u64> {
         let mut value = 0_u64;
-        for shift in [0, 7, 14, 21, 28] {
+        for shift in (0..max_bytes).map(|byte| byte * 7) {
             let [byte] = self.fixed()?;
             value |= u64::from(byte & 0x7f) << shift;
             if byte & 0x80 == 0 {
-                return usize::try_from(value).map_err(|_| Malformed("a length is too large"));
+                return Ok(value);
             }
         }
         Err(Malformed("a varint does not end"))
+    }
+
+    /// A signed varint, as records have them.
+    pub fn zigzag(&mut self) -> Read<i64> {
+        self.unsigned(10).map(|value| (value >> 1) as i64 ^ -((value & 1) as i64))
     }
 
     /// A length or count; `None` for null.

@@ -1,10 +1,11 @@
 //! The exporter's own counters and histograms, which the `prometheus` crate holds.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use prometheus::core::Collector;
 use prometheus::{
-    Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, Result,
+    CounterVec, Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
+    Registry, Result,
 };
 
 use super::families;
@@ -42,6 +43,7 @@ catalogue! {
     TASKS = Metric::gauge("offsetwatch_tasks", &[], "Tasks alive in the pollers' runtime, which all clusters share.");
     REQUESTS = counter("offsetwatch_requests_total", &["api"], "Requests sent to brokers, not counting the tail's.");
     REQUEST_ERRORS = counter("offsetwatch_request_errors_total", &["api"], "Requests that failed as a whole: no connection, no answer in time, or a refusal.");
+    THROTTLED = counter("offsetwatch_throttled_seconds_total", &["api"], "The pauses that brokers have asked for, because of a quota. Absent until one has.");
     TIME_LOOKUPS = counter("offsetwatch_time_lookups_total", &[], "Records looked up by timestamp.");
     TAIL_RECORDS = counter("offsetwatch_offsets_log_records_total", &[], "Records read from __consumer_offsets.");
     TAIL_UNDECODABLE = counter("offsetwatch_offsets_log_undecodable_records_total", &[], "Records of __consumer_offsets skipped for an unknown or broken layout.");
@@ -120,6 +122,7 @@ pub struct ClusterMetrics {
     pub protections: IntCounterVec,
     requests: IntCounterVec,
     request_errors: IntCounterVec,
+    throttled: CounterVec,
 }
 
 impl ClusterMetrics {
@@ -167,6 +170,7 @@ impl ClusterMetrics {
             bad_znodes: counter(&BAD_ZNODES)?,
             requests: by_label(&REQUESTS)?,
             request_errors: by_label(&REQUEST_ERRORS)?,
+            throttled: register(&registry, CounterVec::new(options(&THROTTLED), THROTTLED.labels))?,
             registry,
         })
     }
@@ -181,5 +185,9 @@ impl RequestObserver for ClusterMetrics {
 
     fn failed(&self, api: &'static str) {
         self.request_errors.with_label_values(&[api]).inc();
+    }
+
+    fn throttled(&self, api: &'static str, pause: Duration) {
+        self.throttled.with_label_values(&[api]).inc_by(pause.as_secs_f64());
     }
 }

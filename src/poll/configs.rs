@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use uuid::Uuid;
 
-use super::gaps::Gaps;
+use super::gaps::{Gaps, or_absent};
+use crate::domain::absent::{Absent, Offering};
 use crate::domain::configs::Configs;
 use crate::domain::names::TopicName;
 use crate::domain::snapshot::Topics;
@@ -17,16 +18,18 @@ use crate::kafka::wire::{Brokers, DescribeBroker, DescribeTopics};
 pub struct ConfigCache {
     configs: Arc<Configs>,
     interval: Duration,
+    absent: Absent,
     /// A topic with another id is a new topic, with settings of its own.
     topics_read: BTreeMap<TopicName, (Instant, Option<Uuid>)>,
     brokers_read: BTreeMap<BrokerId, Instant>,
 }
 
 impl ConfigCache {
-    pub fn new(interval: Duration) -> Self {
+    pub fn new(interval: Duration, absent: Absent) -> Self {
         Self {
             configs: Arc::default(),
             interval,
+            absent,
             topics_read: BTreeMap::new(),
             brokers_read: BTreeMap::new(),
         }
@@ -40,23 +43,28 @@ impl ConfigCache {
     pub async fn refresh(&mut self, brokers: &mut Brokers, topics: &Topics, gaps: &mut Gaps) {
         self.refresh_brokers(brokers, gaps).await;
         self.refresh_topics(brokers, topics, gaps).await;
+        let of_brokers = or_absent("DescribeConfigs on the cluster", Offering::BrokerConfigs);
+        let of_topics = or_absent("DescribeConfigs on the topic", Offering::TopicConfigs);
         for (id, config) in &self.configs.brokers {
             if let Err(reason) = config {
-                gaps.note(*reason, "DescribeConfigs on the cluster", || {
-                    format!("the settings of broker {id}")
-                });
+                gaps.note(*reason, &of_brokers, || format!("the settings of broker {id}"));
             }
         }
         for (name, config) in &self.configs.topics {
             if let (Err(reason), Some(true)) = (config, topics.get(name).map(|topic| topic.selected)) {
-                gaps.note(*reason, "DescribeConfigs on the topic", || {
-                    format!("the settings of topic {name:?}")
-                });
+                gaps.note(*reason, &of_topics, || format!("the settings of topic {name:?}"));
             }
         }
     }
 
     async fn refresh_brokers(&mut self, brokers: &mut Brokers, gaps: &mut Gaps) {
+        if self.absent.contains(&Offering::BrokerConfigs) {
+            if !self.configs.brokers.keys().copied().eq(brokers.ids()) {
+                Arc::make_mut(&mut self.configs).brokers =
+                    brokers.ids().map(|id| (id, Err(Unknown::Unsupported))).collect();
+            }
+            return;
+        }
         // A broker that left or failed may come back with other static settings.
         let healthy: Vec<BrokerId> = brokers.healthy().collect();
         self.brokers_read.retain(|id, read| healthy.contains(id) && read.elapsed() < self.interval);
@@ -76,6 +84,13 @@ impl ConfigCache {
     }
 
     async fn refresh_topics(&mut self, brokers: &mut Brokers, topics: &Topics, gaps: &mut Gaps) {
+        if self.absent.contains(&Offering::TopicConfigs) {
+            if !self.configs.topics.keys().eq(topics.keys()) {
+                let unknown = topics.keys().map(|name| (name.clone(), Err(Unknown::Unsupported)));
+                Arc::make_mut(&mut self.configs).topics = unknown.collect();
+            }
+            return;
+        }
         let replaced =
             |name: &TopicName, id: &Option<Uuid>| topics.get(name).is_none_or(|topic| topic.id != *id);
         if self.configs.topics.keys().any(|name| !topics.contains_key(name))

@@ -1,5 +1,7 @@
 //! Puts into words what a source failed to read.
 
+use crate::domain::absent::Offering;
+use crate::domain::spelled::Spelled;
 use crate::domain::units::BrokerId;
 use crate::domain::unknown::{Known, Unknown};
 use crate::kafka::wire::{Question, WireError};
@@ -40,7 +42,23 @@ impl Gaps {
         })
     }
 
+    /// Notes the failure of a question that takes Describe on the cluster, and that a service may not offer.
+    pub fn note_offering(&mut self, broker: BrokerId, api: &str, error: &WireError, offering: Offering) {
+        match error.reason() {
+            Unknown::Unsupported => {}
+            Unknown::Denied => {
+                self.note(Unknown::Denied, &or_absent("Describe on the cluster", offering), || api.into())
+            }
+            _ => _ = self.0.get_or_insert_with(|| format!("{api} on broker {broker}: {error}")),
+        }
+    }
+
     pub fn into_health(self) -> Result<(), String> {
         self.0.map_or(Ok(()), Err)
     }
+}
+
+/// A right, and what to do where it cannot be had.
+pub fn or_absent(right: &str, offering: Offering) -> String {
+    format!("{right}, or kafka.absent={} if the service never grants that", offering.as_str())
 }

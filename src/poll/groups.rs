@@ -54,19 +54,22 @@ pub async fn read(
     let mut unlisted: BTreeSet<&GroupName> = expected.keys().collect();
     claims.values().flat_map(BTreeMap::keys).for_each(|name| _ = unlisted.remove(name));
     for &name in &unlisted {
-        let mut group = unread(coordinator(topics, name), Protocol::Assign);
-        let Some(id) = group.coordinator else {
-            // A ZooKeeper-mode broker that has just started knows neither topics nor groups.
-            groups.extend((!all_listed || topics.is_empty()).then(|| (name.clone(), group)));
-            continue;
+        // Where the offsets topic is hidden, any broker may be the coordinator, and the others say so.
+        let asked: Vec<BrokerId> = match topics.contains_key(OFFSETS_TOPIC) {
+            true => coordinator(topics, name).into_iter().collect(),
+            false => listings.keys().copied().collect(),
         };
-        match listings.get(&id) {
-            // Before 0.10.1 a broker lists only the groups that have members.
-            Some(Ok(())) if has_old_brokers => group.membership = Ok(Membership::empty()),
-            Some(Err(reason)) => group.membership = Err(*reason),
-            _ => {}
+        groups.extend(asked.is_empty().then(|| (name.clone(), unread(None, Protocol::Assign))));
+        for id in asked {
+            let mut group = unread(Some(id), Protocol::Assign);
+            match listings.get(&id) {
+                // Before 0.10.1 a broker lists only the groups that have members.
+                Some(Ok(())) if has_old_brokers => group.membership = Ok(Membership::empty()),
+                Some(Err(reason)) => group.membership = Err(*reason),
+                _ => {}
+            }
+            claims.entry(id).or_default().insert(name.clone(), group);
         }
-        claims.entry(id).or_default().insert(name.clone(), group);
     }
 
     let classic = |name: &GroupName, protocol: &Protocol| {
@@ -90,11 +93,12 @@ pub async fn read(
     fetch_commits(brokers, &mut claims, fetch, gaps).await;
 
     for (name, group) in claims.into_values().flatten() {
-        // One that an ACL has come to hide is unknown, and not gone.
-        if !(group.commits.as_ref().is_ok_and(Commits::is_empty) && unlisted.contains(&name)) {
-            merge(&mut groups, topics, name, group);
-        }
+        merge(&mut groups, topics, name, group);
     }
+    // One that an ACL has come to hide is unknown, and not gone.
+    groups.retain(|name, group| {
+        !(group.commits.as_ref().is_ok_and(Commits::is_empty) && unlisted.contains(name))
+    });
     for (name, group) in &groups {
         if let Err(reason) = group.commits.as_ref().and(group.membership.as_ref()) {
             gaps.note(*reason, RIGHT, || format!("group {name:?}"));
@@ -170,13 +174,15 @@ fn unread(coordinator: Option<BrokerId>, protocol: Protocol) -> Group {
 
 /// The leader of the group's partition of the offsets topic. FindCoordinator would create that topic.
 fn coordinator(topics: &Topics, group: &GroupName) -> Option<BrokerId> {
-    let partitions = &topics.get(OFFSETS_TOPIC)?.partitions;
-    partitions.get(group.offsets_partition(partitions.len())?.index())?.leader
+    topics.get(OFFSETS_TOPIC)?.home_of(group)?.1.leader
 }
 
 /// Of two claims to a group, keeps the one that has commits, and then the coordinator's.
 fn merge(groups: &mut BTreeMap<GroupName, Group>, topics: &Topics, name: GroupName, claim: Group) {
-    let trust = |group: &Group| (group.commits.is_ok(), group.coordinator == coordinator(topics, &name));
+    let trust = |group: &Group| {
+        let has_commits = group.commits.as_ref().is_ok_and(|commits| !commits.is_empty());
+        (group.commits.is_ok(), group.coordinator == coordinator(topics, &name), has_commits)
+    };
     if groups.get(&name).is_none_or(|rival| trust(&claim) > trust(rival)) {
         groups.insert(name, claim);
     }

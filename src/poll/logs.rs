@@ -1,4 +1,4 @@
-//! Log starts, ends and sizes: one question to each leader.
+//! Log starts and ends: one question to each leader.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use crate::domain::names::TopicName;
 use crate::domain::snapshot::{Partition, Topics};
 use crate::domain::units::{BrokerId, PartitionId};
 use crate::domain::unknown::{Known, Unknown};
-use crate::kafka::wire::{Brokers, ListOffsets, LogSizes, OffsetQuery, Question, Target};
+use crate::kafka::wire::{Brokers, ListOffsets, OffsetQuery, Target};
 
 /// Reads `query` for the partitions that `wanted` picks.
 pub async fn read_offsets(
@@ -43,22 +43,6 @@ pub async fn read_bounds(
 ) {
     for query in queries {
         read_offsets(brokers, topics, *query, |topic, _, _| wanted(topic), &mut Gaps::default()).await;
-    }
-}
-
-pub async fn read_sizes(
-    brokers: &mut Brokers,
-    topics: &mut Topics,
-    wanted: impl Fn(&TopicName) -> bool + Send,
-    gaps: &mut Gaps,
-) {
-    let targets = by_leader(topics, (), |topic, _, _| wanted(topic)).into_iter();
-    for (broker, question, answer) in brokers.ask_each(targets.map(|(id, list)| (id, LogSizes(list)))).await {
-        if answer.as_ref().is_err_and(|error| error.reason() == Unknown::Denied) {
-            gaps.note(Unknown::Denied, "Describe on the cluster", || LogSizes::API.into());
-        }
-        let answers = gaps.answer(broker, &question, answer);
-        store(topics, &question.0, answers, |partition, size| partition.size = size);
     }
 }
 

@@ -2,13 +2,17 @@
 
 mod clock;
 mod configs;
+mod errand;
 mod follow_up;
 mod gaps;
 mod groups;
+mod log_size;
 mod logs;
 mod pace;
 mod poller;
+mod replicas;
 mod settled;
+mod sizes;
 mod zookeeper;
 
 pub use clock::Clock;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::domain::configs::Configs;
 use crate::domain::names::TopicPartition;
-use crate::domain::snapshot::Cycle;
+use crate::domain::snapshot::{Cycle, Generation};
 use crate::domain::units::BrokerId;
 use crate::domain::unknown::{Known, Unknown};
 use crate::kafka::wire::{Brokers, Question, Target, Tier};
@@ -21,6 +21,7 @@ pub async fn ask_gently<T: Clone, A: Clone, Q: Question<Answer = Vec<Known<A>>>>
     items: Vec<(&TopicPartition, T)>,
     question: fn(Vec<Target<T>>) -> Q,
 ) -> Vec<Known<A>> {
+    let is_old = cycle.oldest_generation().is_some_and(|oldest| oldest <= Generation::V0_10_2);
     let mut answers = vec![Err(Unknown::NoLeader); items.len()];
     let mut places: BTreeMap<BrokerId, Vec<usize>> = BTreeMap::new();
     let mut targets: BTreeMap<BrokerId, Vec<(Tier, Target<T>)>> = BTreeMap::new();
@@ -29,7 +30,8 @@ pub async fn ask_gently<T: Clone, A: Clone, Q: Question<Answer = Vec<Known<A>>>>
         let tier = match configs.topic(&at.topic) {
             Ok(config) if config.tiered => Tier::Remote,
             // A broker too old to tell its settings has no remote storage.
-            Ok(_) | Err(Unknown::Unsupported) => Tier::Local,
+            Err(Unknown::Unsupported) if is_old => Tier::Local,
+            Ok(_) => Tier::Local,
             Err(_) => Tier::Unknown,
         };
         places.entry(leader).or_default().push(place);

@@ -9,9 +9,12 @@ use prometheus::IntCounter;
 use super::clock::Clock;
 use super::configs::ConfigCache;
 use super::gaps::Gaps;
+use super::replicas::{Moves, read_safe_leaders};
 use super::settled::SettledEnds;
+use super::sizes::Sizes;
 use super::zookeeper::{Reading, ZookeeperPoller};
 use super::{follow_up, groups, logs};
+use crate::domain::absent::Offering;
 use crate::domain::configs::Configs;
 use crate::domain::filter::Filters;
 use crate::domain::names::{GroupName, OFFSETS_TOPIC, TopicName};
@@ -27,6 +30,8 @@ use crate::settings::cluster::ClusterSettings;
 pub struct Poller {
     brokers: Brokers,
     configs: ConfigCache,
+    sizes: Sizes,
+    moves: Moves,
     zookeeper: Option<ZookeeperPoller>,
     filters: Filters,
     shard: Shard,
@@ -45,9 +50,13 @@ impl Poller {
         bad_znodes: IntCounter,
         clock: &Clock,
     ) -> Self {
+        let interval =
+            |of: Offering| (!settings.absent.contains(&of)).then_some(settings.poll.config_interval);
         Self {
             brokers: Brokers::new(settings.kafka.clone(), Arc::clone(observer)),
-            configs: ConfigCache::new(settings.poll.config_interval),
+            configs: ConfigCache::new(settings.poll.config_interval, settings.absent.clone()),
+            sizes: Sizes::new(interval(Offering::LogDirs)),
+            moves: Moves::new(interval(Offering::Reassignments)),
             zookeeper: ZookeeperPoller::new(settings, observer, bad_znodes, clock),
             shard: settings.shard,
             clock: clock.clone(),
@@ -59,7 +68,7 @@ impl Poller {
     }
 
     /// Reads the cluster. Beside its own topics, a shard reads the logs of those that its groups have
-    /// `followed`. `patience` is how long to wait for ZooKeeper afterwards.
+    /// `followed`. `patience` is how long to wait for ZooKeeper afterwards, and for the sizes.
     pub async fn poll(&mut self, followed: Followed, patience: Duration) -> Snapshot {
         if let Some(zookeeper) = &mut self.zookeeper {
             zookeeper.begin(&followed.struck).await;
@@ -79,7 +88,7 @@ impl Poller {
         let stored = reading.as_ref().map(|reading| Arc::clone(&reading.stored)).unwrap_or_default();
         if let Some(cycle) = &mut kafka {
             fill_in_replicas(&mut cycle.topics, &stored);
-            sources.insert(Source::Configs, self.read_settings(cycle, zookeeper.as_deref()).await);
+            sources.insert(Source::Configs, self.read_settings(cycle, zookeeper.as_deref(), patience).await);
         }
         self.settled = kafka.as_ref().map(|cycle| SettledEnds::of(&cycle.topics));
         let configs = with_overrides(self.configs.configs(), reading.as_ref());
@@ -99,7 +108,7 @@ impl Poller {
         };
 
         if let Some(topic) = topics.get(OFFSETS_TOPIC) {
-            self.shard = self.shard.with_offsets_partitions(topic.partitions.len());
+            self.shard = self.shard.with_offsets_partitions(topic.partitions.len(), topic.placement);
         }
         let (shard, is_first_poll) = (self.shard, self.settled.is_none());
         let ours = |name: &GroupName| shard.has_group(name) || struck.contains(name);
@@ -154,11 +163,17 @@ impl Poller {
             has_every_group,
             shard,
             other_groups: Arc::clone(&self.other_groups.0),
+            ..Cycle::default()
         })
     }
 
-    /// Reads the settings that are due, and the sizes of the logs where they matter.
-    async fn read_settings(&mut self, cycle: &mut Cycle, zookeeper: Option<&Cycle>) -> Result<(), String> {
+    /// Reads the settings that are due, the sizes, and what Metadata does not tell of replicas.
+    async fn read_settings(
+        &mut self,
+        cycle: &mut Cycle,
+        zookeeper: Option<&Cycle>,
+        patience: Duration,
+    ) -> Result<(), String> {
         let mut gaps = Gaps::default();
         self.configs.refresh(&mut self.brokers, &cycle.topics, &mut gaps).await;
         let configs = self.configs.configs();
@@ -168,8 +183,12 @@ impl Poller {
             configs.topic(topic).is_ok_and(|config| matches!(config.retention_bytes, Ok(Some(_))))
         });
         sized.insert(OFFSETS_TOPIC.into());
-        logs::read_sizes(&mut self.brokers, &mut cycle.topics, |topic| sized.contains(topic), &mut gaps)
-            .await;
+        self.sizes.ask(&self.brokers, cycle, &sized);
+        self.moves.ask(&mut self.brokers, cycle).await;
+        cycle.safe_leaders = read_safe_leaders(&mut self.brokers, cycle, &configs).await;
+        let deadline = tokio::time::Instant::now() + patience;
+        self.sizes.fill_in(cycle, deadline, &mut gaps).await;
+        self.moves.fill_in(cycle, deadline, &mut gaps).await;
         gaps.into_health()
     }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::domain::absent::Absent;
 use crate::domain::address::Address;
 use crate::domain::filter::Filters;
 use crate::domain::policy::PolicyRule;
@@ -23,6 +24,7 @@ pub struct ClusterSettings {
     pub filters: Filters,
     pub shard: Shard,
     pub tail_offsets_log: bool,
+    pub absent: Absent,
     /// Stands in where a broker does not tell its offset retention.
     pub offsets_retention: Option<Duration>,
     pub granularity: Granularity,

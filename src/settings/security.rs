@@ -92,7 +92,16 @@ spelled! {
 pub enum TokenSource {
     File(PathBuf),
     ClientCredentials(TokenEndpoint),
-    MskIam { region: String, profile: Option<String> },
+    MskIam { region: String, profile: Option<String>, role: Option<AwsRole> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AwsRole {
+    pub arn: String,
+    pub session_name: String,
+    pub external_id: Option<String>,
+    /// The region of the token service that is asked for it.
+    pub region: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

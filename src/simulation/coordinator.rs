@@ -83,6 +83,7 @@ impl Written {
                 }),
             },
             Content::Classic(members) => Change::Classic(members.map(|members| ClassicRecord {
+                generation: 0,
                 version,
                 members,
                 state_since: (version > 1).then_some(self.at),

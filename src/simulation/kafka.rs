@@ -147,7 +147,7 @@ impl Kafka {
                 let partitions = (0..topic.logs.len()).map(|id| partition((index, id))).collect();
                 cycle.topics.insert(
                     TOPICS[index].into(),
-                    Topic { id: self.identity((index, 0)).0, selected: true, degraded: false, partitions },
+                    Topic { id: self.identity((index, 0)).0, selected: true, partitions, ..Topic::default() },
                 );
             }
         }

@@ -305,7 +305,7 @@ pub struct Vacancies {
     pub partitions: Vec<(i32, Time, Option<Offset>, Option<Offset>)>,
 }
 
-/// Of one position.
+/// Of one position, or with an empty topic of a whole group.
 #[derive(Serialize, Deserialize)]
 pub struct Verdict {
     pub kind: String,

@@ -52,7 +52,10 @@ pub fn store(state: saved::State) -> Store {
         store.protection_failures.insert(key(&name, saved::Storage::Kafka), failure);
     }
     for saved in state.verdicts {
-        let subject = Subject::Position(key(&saved.group, saved.storage), saved.topic.as_str().into());
+        let subject = match (key(&saved.group, saved.storage), saved.topic.as_str()) {
+            (key, "") => Subject::Group(key),
+            (key, topic) => Subject::Position(key, topic.into()),
+        };
         let latch = Latch {
             severity: saved.severity.into(),
             since: Timestamp(saved.since),

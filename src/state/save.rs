@@ -98,9 +98,11 @@ fn time(time: Option<Timestamp>) -> Option<i64> {
 }
 
 fn verdict(kind: &str, subject: &Subject, latch: &Latch) -> Option<saved::Verdict> {
-    let (Subject::Position(key, topic), Severity::Warning | Severity::Critical) = (subject, latch.severity)
-    else {
-        return None;
+    let (key, topic) = match subject {
+        _ if !matches!(latch.severity, Severity::Warning | Severity::Critical) => return None,
+        Subject::Position(key, topic) => (key, &**topic),
+        Subject::Group(key) => (key, ""),
+        _ => return None,
     };
     Some(saved::Verdict {
         kind: kind.into(),

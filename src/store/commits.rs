@@ -6,6 +6,7 @@ use crate::domain::incident::Loss;
 use crate::domain::moves::Move;
 use crate::domain::names::TopicName;
 use crate::domain::progress::Progress;
+use crate::domain::rebalances::Rebalances;
 use crate::domain::rhythm::Rhythm;
 use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Span, Timestamp};
 use crate::store::commit::{CommitRow, Observed};
@@ -32,6 +33,7 @@ pub struct GroupRow {
     pub members: Option<usize>,
     /// When it last rebalanced, or its coordinator moved.
     pub disturbed_at: Option<Timestamp>,
+    pub rebalances: Option<Rebalances>,
     pub commits_seen: Option<u64>,
     /// Commit records per second, smoothed.
     pub commit_rate: Option<f64>,

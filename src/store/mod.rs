@@ -18,6 +18,7 @@ use crate::domain::incident::{Incident, IncidentKind};
 use crate::domain::names::{GroupKey, OFFSETS_TOPIC, Storage, TopicName};
 use crate::domain::note::Note;
 use crate::domain::protection::Failures;
+use crate::domain::snapshot::SafeLeaders;
 use crate::domain::subject::{Severity, Subject};
 use crate::domain::units::{PartitionId, Timestamp};
 use crate::store::commits::GroupRow;
@@ -30,6 +31,8 @@ pub struct Store {
     pub cluster_id: Option<Arc<str>>,
     /// Its keys are also the one copy of each topic's name; see [`intern`].
     pub topics: BTreeMap<TopicName, TopicRow>,
+    /// As a broker last told them.
+    pub safe_leaders: SafeLeaders,
     pub groups: BTreeMap<GroupKey, GroupRow>,
     pub evidence: BTreeMap<GroupKey, GroupEvidence>,
     pub latches: Latches,

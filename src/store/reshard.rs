@@ -8,6 +8,7 @@ use super::evidence::Evidence;
 use super::partitions::TopicRow;
 use crate::domain::incident::Incident;
 use crate::domain::names::{GroupKey, OFFSETS_TOPIC, Storage};
+use crate::domain::placement::Placement;
 use crate::domain::shard::Shard;
 use crate::domain::subject::Subject;
 
@@ -38,7 +39,12 @@ impl Store {
     pub fn is_for(&self, shard: Shard, key: &GroupKey) -> bool {
         let offsets = self.topics.get(OFFSETS_TOPIC).filter(|_| key.storage == Storage::Kafka);
         offsets
-            .map_or(shard, |topic| shard.with_offsets_partitions(topic.partitions.len()))
+            .map_or(shard, |topic| {
+                shard.with_offsets_partitions(
+                    topic.partitions.len(),
+                    Placement::of_cluster(self.cluster_id.as_deref()),
+                )
+            })
             .has_group(&key.name)
     }
 

@@ -41,7 +41,8 @@ pub enum Judge {
     Position(fn(&Case<'_>) -> Option<Finding>),
     /// The same, but it is about topics that were dropped.
     DroppedPosition(fn(&Case<'_>) -> Option<Finding>),
-    Group(fn(&GroupFacts) -> Option<Finding>),
+    /// It is also given its verdict of the last cycle.
+    Group(fn(&GroupFacts, Option<&Latch>) -> Option<Finding>),
     Cluster(fn(&Facts) -> Vec<(Subject, Finding)>),
 }
 

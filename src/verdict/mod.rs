@@ -72,10 +72,14 @@ fn findings<'a>(
         Judge::Cluster(judge) => {
             judge(facts).into_iter().map(|(subject, finding)| (subject, None, finding)).collect()
         }
-        Judge::Group(judge) => groups
-            .filter_map(|group| Some((judge(group)?, group)))
-            .map(|(finding, group)| (Subject::Group(group.key.clone()), Some(group), finding))
-            .collect(),
+        Judge::Group(judge) => {
+            let judged = |group: &'a GroupFacts| {
+                let subject = Subject::Group(group.key.clone());
+                let finding = judge(group, latches.and_then(|latches| latches.get(&subject)))?;
+                Some((subject, Some(group), finding))
+            };
+            groups.filter_map(judged).collect()
+        }
         Judge::Position(judge) | Judge::DroppedPosition(judge) => {
             let positions =
                 groups.flat_map(|group| group.topics.iter().map(move |position| (group, position)));

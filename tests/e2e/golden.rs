@@ -35,14 +35,15 @@ static TIMES: LazyLock<Regex> =
 /// Series that tell of the process, or of what other tests do to the cluster.
 static AMOUNTS: LazyLock<Regex> = LazyLock::new(|| {
     let own = "poll_duration|tasks|request|time_lookups|offsets_log_records|history_s";
-    Regex::new(&format!("^(process_|kafka_offsets_topic_size_bytes|offsetwatch_({own}))")).unwrap()
+    Regex::new(&format!(r"^(process_|kafka_\w+_(size|free|capacity)_bytes|offsetwatch_({own}))")).unwrap()
 });
-static IN_TEXT: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
+static IN_TEXT: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
     [
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "<time>"),
         (r"(\(in|after) \d+[dhms]( \d+[hms])?", "$1 <span>"),
         (r"\d+[dhms]( \d+[hms])? ago", "<span> ago"),
         (r"127\.0\.0\.1:\d+", "127.0.0.1:<port>"),
+        (r#"directory="[^"]+""#, r#"directory="<path>""#),
         // Which requests are needed depends on what had to be tried again.
         (r#"api="\w+""#, r#"api="<api>""#),
     ]

@@ -1,8 +1,5 @@
 //! Hazards, from the settings that real brokers report.
 
-use kafka_protocol::messages::IncrementalAlterConfigsRequest;
-use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
-
 use crate::support::*;
 
 #[test]
@@ -31,13 +28,7 @@ fn each_hazard_is_found_and_sound_settings_are_not() {
     ]);
 
     (0..100).for_each(|_| cluster.commit("g", "sound", &[(0, 0)]));
-    let policy =
-        AlterableConfig::default().with_name(text("cleanup.policy")).with_value(Some(text("compact,delete")));
-    let topic =
-        AlterConfigsResource::default().with_resource_type(2).with_resource_name(text("__consumer_offsets"));
-    let request =
-        IncrementalAlterConfigsRequest::default().with_resources(vec![topic.with_configs(vec![policy])]);
-    check(call(&cluster.controller(), 0, &request).unwrap().responses[0].error_code).unwrap();
+    cluster.set_config(TOPIC_RESOURCE, "__consumer_offsets", "cleanup.policy", "compact,delete");
     let scrape = exporter.expect(&[
         "kafka_config_hazard check=offsets_topic_not_compacted == 1",
         "kafka_config_hazard check=offsets_topic_oversized == 1",

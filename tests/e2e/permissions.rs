@@ -1,16 +1,13 @@
 //! A missing right costs only what depends on it, and is named.
 
-use kafka_protocol::messages::DeleteAclsRequest;
-use kafka_protocol::messages::delete_acls_request::DeleteAclsFilter;
-
 use crate::support::*;
 
 pub const TOPIC: i8 = 2;
 pub const GROUP: i8 = 3;
-const CLUSTER: i8 = 4;
+pub const CLUSTER: i8 = 4;
 pub const READ: i8 = 3;
-const DESCRIBE: i8 = 8;
-const DESCRIBE_CONFIGS: i8 = 10;
+pub const DESCRIBE: i8 = 8;
+pub const DESCRIBE_CONFIGS: i8 = 10;
 pub const AUTHORIZER: [&str; 2] = [
     "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "allow.everyone.if.no.acl.found=true",
@@ -86,17 +83,7 @@ fn hiding_a_group_or_a_topic_closes_no_incident() {
     exporter.expect(&["_lag == absent"]);
     exporter.after_polls(4).assert(&open);
 
-    let any = 1;
-    let every_acl = DeleteAclsFilter::default()
-        .with_resource_type_filter(any)
-        .with_resource_name_filter(None)
-        .with_pattern_type_filter(any)
-        .with_principal_filter(None)
-        .with_host_filter(None)
-        .with_operation(any)
-        .with_permission_type(any);
-    let deleted = call(&cluster.any_broker(), 1, &DeleteAclsRequest::default().with_filters(vec![every_acl]));
-    check(deleted.unwrap().filter_results[0].error_code).unwrap();
+    [TOPIC, CLUSTER, GROUP].into_iter().for_each(|kind| cluster.drop_acls(kind));
     exporter.expect(&["_lag g=hidden == 70", "_lag g=seen == 70"]);
     exporter.after_polls(2).assert(&open);
 }

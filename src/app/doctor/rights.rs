@@ -1,6 +1,7 @@
 //! The ACLs that are missing, what each costs, and the commands that add them.
 
 use super::findings::{Findings, Grade};
+use crate::domain::absent::{Absent, Offering};
 use crate::domain::filter::NameFilter;
 use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::units::BrokerId;
@@ -48,12 +49,7 @@ const ALWAYS: [Need; 5] = [
         Scope::Cluster,
         "no expiry deadlines, unless kafka.offsets-retention is set, and no hazards in the brokers' settings",
     ),
-    need(
-        Right::DescribeCluster,
-        "Describe",
-        Scope::Cluster,
-        "no size headroom, and no size of the offsets topic",
-    ),
+    need(Right::DescribeCluster, "Describe", Scope::Cluster, "no sizes, size headroom or reassignments"),
 ];
 const FOR_THE_TAIL: Need = need(
     Right::ReadTopic,
@@ -104,6 +100,9 @@ pub async fn check(
     let markers = (cluster.poll.check_markers && !writes).then_some(FOR_MARKERS);
     let wanted = [cluster.tail_offsets_log.then_some(FOR_THE_TAIL), markers].into_iter().flatten();
     for need in ALWAYS.into_iter().chain(wanted).chain(FOR_WRITING.into_iter().filter(|_| writes)) {
+        if is_declared_absent(need.right, &cluster.absent) {
+            continue;
+        }
         let and_any = |names: &[String]| [names, &[ANY_NAME.to_owned()]].concat();
         let (what, resource, names, filter) = match need.scope {
             Scope::Topics => ("topics", "--topic '*'", and_any(&topics), Some(&filters.topics)),
@@ -133,6 +132,17 @@ pub async fn check(
             remedy(kafka, principal.as_deref(), need.operation, resource)
         });
     }
+}
+
+/// Whether nothing is left that would use the right.
+fn is_declared_absent(right: Right, absent: &Absent) -> bool {
+    let used_for: &[Offering] = match right {
+        Right::DescribeTopicConfigs => &[Offering::TopicConfigs],
+        Right::DescribeClusterConfigs => &[Offering::BrokerConfigs],
+        Right::DescribeCluster => &[Offering::LogDirs, Offering::Reassignments],
+        _ => return false,
+    };
+    used_for.iter().all(|offering| absent.contains(offering))
 }
 
 struct Denial {

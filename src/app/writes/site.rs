@@ -97,9 +97,9 @@ impl<'a> LiveSite<'a> {
         let Some(tail) = self.tail else { return Vec::new() };
         let Coordinators { brokers, topics, .. } = &mut self.kafka;
         read_bounds(brokers, topics, &[OffsetQuery::End], |topic| topic == OFFSETS_TOPIC).await;
-        let Some(log) = topics.get(OFFSETS_TOPIC).map(|topic| &topic.partitions) else { return Vec::new() };
-        let partition = |name: &GroupName| name.offsets_partition(log.len());
-        let end = |name| partition(name).and_then(|id| Some((id, log.get(id.index())?.end.ok()?)));
+        let Some(log) = topics.get(OFFSETS_TOPIC) else { return Vec::new() };
+        let partition = |name: &GroupName| Some(log.home_of(name)?.0);
+        let end = |name: &GroupName| log.home_of(name).and_then(|(id, home)| Some((id, home.end.ok()?)));
         let ends: BTreeMap<PartitionId, Offset> = groups.iter().filter_map(end).collect();
         let (mut behind, mut advanced_at) = (BTreeMap::new(), Instant::now());
         loop {

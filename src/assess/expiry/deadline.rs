@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::assess::expiry::tailed::Tailed;
 use crate::domain::expiry::{Basis, Expiry, Rule};
 use crate::domain::ledger::{ClassicRecord, CommitRecord};
-use crate::domain::snapshot::{Cycle, Generation, Group, Protocol};
+use crate::domain::snapshot::{Cycle, Generation, Group, Membership, Protocol};
 use crate::domain::units::{Span, Timestamp};
 use crate::domain::unknown::Known;
 use crate::store::commit::{CommitRow, Observed};
@@ -49,6 +49,10 @@ impl Expirer<'_> {
             let recorded_members = recorded.and(self.tailed).map(|tailed| tailed.group.members.len());
             if membership.map(|found| found.members).or(recorded_members)? == 0 {
                 return Some(Rule::LastCommit);
+            }
+            // 4.1 counts nothing as subscribed until the topology is ready. Later ones tell the topology.
+            if described.is_none() && membership.is_some_and(Membership::is_not_ready) {
+                return Some(Rule::Unsubscribed);
             }
             let subscribed = described.max(recorded.map(|topics| topics.contains(topic)))?;
             return Some(if subscribed { Rule::None } else { Rule::Unsubscribed });

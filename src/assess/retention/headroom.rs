@@ -147,8 +147,21 @@ impl LookedUp<'_> {
 
     fn size_headroom_from(&self, offset: Offset, limit: i64) -> Known<SizeHeadroom> {
         let partition = self.place.sized?;
-        let offset_bytes = partition.size? as f64 / partition.end?.past(partition.start?).max(1) as f64;
-        let bytes = limit.saturating_sub((self.place.end?.past(offset) as f64 * offset_bytes).ceil() as i64);
+        let (size, unread) = (partition.size? as f64, self.place.end?.past(offset) as f64);
+        let average = size / partition.end?.past(partition.start?).max(1) as f64;
+        let (offset_bytes, unread_bytes) = match partition.new_offset_bytes {
+            _ if !(*self.place.config)?.compacted => (average, unread * average),
+            // Compaction thins out the old offsets, so the average is too low for the newest.
+            Some(new) => {
+                let each = average.max(new.get().into());
+                (each, size.min(unread * each))
+            }
+            None if unread == 0.0 || unread * average >= limit as f64 => (average, unread * average),
+            // Until it has been seen to grow, all of it may be unread. Past the limit, that says nothing.
+            None if size < limit as f64 => (average, size),
+            None => return Err(Unknown::Unsupported),
+        };
+        let bytes = limit.saturating_sub(unread_bytes.ceil() as i64);
         let byte_rate = self.place.log.and_then(|log| log.write_rate).unwrap_or(0.0) * offset_bytes;
         let time = if byte_rate > 0.0 {
             Some(Span::from_seconds(bytes as f64 / byte_rate))

@@ -61,13 +61,16 @@ impl Log {
         if self.length()? == 0 { Ok(Span::ZERO) } else { Ok(now - self.began?) }
     }
 
-    fn usage(&self, now: Timestamp) -> Known<Usage> {
+    fn usage(&self, is_compacted: bool, now: Timestamp) -> Known<Usage> {
         let size = self.partition.size? as f64;
         let unread = self.oldest_unread()?.map_or(Ok(0), |offset| Ok(self.partition.end?.past(offset)))?;
+        // Compaction thins out the old offsets, so the unread ones may hold nearly all of the bytes.
+        let share =
+            if is_compacted && unread > 0 { 1.0 } else { unread as f64 / self.length()?.max(1) as f64 };
         Ok(Usage {
             size,
             rate: size / self.stretch(now)?.max(RATE_WINDOW).as_seconds(),
-            unread: self.commit.and(Some(size * unread as f64 / self.length()?.max(1) as f64)),
+            unread: self.commit.and(Some(size * share)),
             replicas: self.partition.replicas.len().max(1) as f64,
         })
     }
@@ -165,7 +168,11 @@ fn usages(config: TopicConfig, logs: &[Log], now: Timestamp) -> Result<Vec<Usage
     if config.tiered {
         return Err(NoRate::Tiered);
     }
-    let usages = logs.iter().map(|log| log.usage(now)).collect::<Known<_>>().map_err(NoRate::Unread)?;
+    let usages = logs
+        .iter()
+        .map(|log| log.usage(config.compacted, now))
+        .collect::<Known<_>>()
+        .map_err(NoRate::Unread)?;
     let has_a_rate = logs.iter().any(|log| log.stretch(now).is_ok_and(|stretch| stretch >= RATE_WINDOW));
     if has_a_rate { Ok(usages) } else { Err(NoRate::TooYoung) }
 }

@@ -17,8 +17,18 @@ pub enum PropertyError {
     Provider,
     #[error("offsetwatch cannot run this Java class; give it a token with sasl.oauthbearer-token-file")]
     JavaClass,
-    #[error("config providers are not supported; set {0} instead")]
-    ConfigProvider(&'static str),
+    #[error("{}: {}", .0.escape_debug(), .1)]
+    Reference(String, #[source] Box<Self>),
+    #[error(
+        "its provider's class is not FileConfigProvider, DirectoryConfigProvider or EnvVarConfigProvider"
+    )]
+    ProviderClass,
+    #[error("its provider's {0} does not allow it")]
+    NotAllowed(&'static str),
+    #[error("no variable of that name is set")]
+    NoVariable,
+    #[error("the file has no such key")]
+    NoKey,
     #[error("{0} says otherwise; keep one of them")]
     Contradicted(String),
     #[error("it must start with a login module and the word required")]
@@ -31,8 +41,6 @@ pub enum PropertyError {
     OptionAfterPassword,
     #[error("it has no username; if it goes on in the next line, end this one with \\ and no space")]
     NoUsername,
-    #[error("put role_arn in an AWS profile, and name that with awsProfileName")]
-    RoleArn,
     #[error("delegation tokens are not supported")]
     DelegationToken,
     #[error(transparent)]

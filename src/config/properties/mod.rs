@@ -1,77 +1,79 @@
 //! A Java or librdkafka client's properties file, as settings.
 
 mod error;
+mod file;
 pub(super) mod jaas;
 mod names;
+mod providers;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use java_properties::PropertiesIter;
-
 use super::error::{Built, Cause, ConfigError};
 use super::keys::{self, Key};
 use super::parse::{self, ValueError};
 use super::security::{self, Mechanism, PROTOCOLS};
-use super::values::{Origin, Values};
+use super::values::{Environment, Origin, Values};
 use error::PropertyError;
+use file::{Properties, entries};
 use names::Meaning;
+use providers::Providers;
 
-use crate::settings::secret::{FileError, decode_text, read_bytes};
+use crate::settings::secret::{FileError, read_bytes};
 
 const JAAS: &str = "sasl.jaas.config";
 const PROTOCOL: &str = "security.protocol";
 
 /// `above` are the settings that beat the file's.
-pub fn read(path: &Path, above: &Values) -> Built<Values> {
-    translate(path, read_bytes(path), above)
+pub fn read(path: &Path, above: &Values, environment: &Environment) -> Built<Values> {
+    translate(path, read_bytes(path), above, environment)
 }
 
-pub(super) fn translate(path: &Path, bytes: Result<Vec<u8>, FileError>, above: &Values) -> Built<Values> {
-    let mut properties = bytes
+pub(super) fn translate(
+    path: &Path,
+    bytes: Result<Vec<u8>, FileError>,
+    above: &Values,
+    environment: &Environment,
+) -> Built<Values> {
+    let written = bytes
         .map_err(PropertyError::File)
         .and_then(|bytes| entries(&bytes))
         .map_err(|problem| ConfigError::at(format!("kafka.properties {}", path.display()), problem))?;
-    let has_providers = properties.contains_key("config.providers");
-    let mut translation =
-        Translation { path, found: BTreeMap::new(), has_providers, values: Values::default() };
+    let mut properties: Properties =
+        written.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
+    let mut translation = Translation { path, found: BTreeMap::new(), values: Values::default() };
+    let providers = Providers::of(&properties, environment);
+    // The secrets of a layer that is off need not exist.
+    translation.resolve(&providers, &mut properties, |name| !names::is_of_a_layer(name))?;
     translation.choose_layers(&mut properties, above)?;
+    translation.resolve(&providers, &mut properties, names::is_of_a_layer)?;
     translation.run(properties)
-}
-
-fn entries(bytes: &[u8]) -> Result<BTreeMap<String, String>, PropertyError> {
-    // Java itself saves them as Latin-1.
-    let latin1 = || (!bytes.contains(&0)).then(|| encoding_rs::mem::decode_latin1(bytes).into_owned());
-    let text = decode_text(bytes).or_else(latin1).ok_or(PropertyError::NotText)?;
-    let is_librdkafka = names::LIBRDKAFKA_STORES.iter().any(|name| text.contains(name));
-    let escaped = |line: &str| {
-        let name = line.split('=').next().unwrap_or_default().trim();
-        let is_literal = names::LITERAL.contains(&name) || (is_librdkafka && name == "ssl.key.password");
-        if is_literal { line.replace('\\', r"\\") } else { line.into() }
-    };
-    // The empty last line ends a continuation that would be left open.
-    let text: Vec<String> = text.lines().map(escaped).chain([String::new(), String::new()]).collect();
-    let (text, mut entries) = (text.join("\n"), BTreeMap::new());
-    PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8)
-        // Kafka's clients trim every value.
-        .read_into(|name, value| _ = entries.insert(name.trim().to_lowercase(), value.trim().to_owned()))
-        .map_err(|error| PropertyError::BadEscape { line: error.line_number().unwrap_or_default() })?;
-    Ok(entries)
 }
 
 struct Translation<'a> {
     path: &'a Path,
     /// By setting: its key, its value, and the property that gave it.
     found: BTreeMap<&'static str, (&'static Key, String, String)>,
-    has_providers: bool,
     values: Values,
 }
 
 impl Translation<'_> {
+    fn resolve(
+        &self,
+        providers: &Providers<'_>,
+        properties: &mut Properties,
+        is_due: fn(&str) -> bool,
+    ) -> Built<()> {
+        for (name, value) in properties.iter_mut().filter(|(name, _)| names::matters(name) && is_due(name)) {
+            *value = providers.resolve(value).map_err(|problem| self.error(name, problem))?;
+        }
+        Ok(())
+    }
+
     /// Drops the keys of TLS or SASL if it is off. People turn them off by the protocol's line alone.
-    fn choose_layers(&mut self, properties: &mut BTreeMap<String, String>, above: &Values) -> Built<()> {
+    fn choose_layers(&mut self, properties: &mut Properties, above: &Values) -> Built<()> {
         let stated =
             properties.remove(PROTOCOL).filter(|name| !name.is_empty()).map(|name| name.to_uppercase());
         if let Some(name) = stated.as_ref().filter(|name| !PROTOCOLS.contains(&name.as_str())) {
@@ -101,7 +103,7 @@ impl Translation<'_> {
         Ok(())
     }
 
-    fn run(mut self, mut properties: BTreeMap<String, String>) -> Built<Values> {
+    fn run(mut self, mut properties: Properties) -> Built<Values> {
         let login = properties.remove(JAAS).filter(|line| !line.is_empty()).map(|line| jaas::parse(&line));
         let login = login.transpose().map_err(|problem| self.error(JAAS, problem))?;
         for (name, value) in &properties {
@@ -157,7 +159,7 @@ impl Translation<'_> {
     }
 
     /// Drops the keys of other mechanisms, as the clients do.
-    fn settle_mechanism(&mut self, properties: &BTreeMap<String, String>, login: Option<&jaas::Login>) {
+    fn settle_mechanism(&mut self, properties: &Properties, login: Option<&jaas::Login>) {
         let Some((_, name, _)) = self.found.get_mut(keys::MECHANISM.name) else { return };
         let mut classes = properties.values().chain(login.map(|login| &login.module));
         if classes.any(|class| class.starts_with(names::MSK_PACKAGE)) {
@@ -178,9 +180,6 @@ impl Translation<'_> {
     }
 
     fn put(&mut self, key: &'static Key, value: &str, name: &str) -> Built<()> {
-        if self.has_providers && value.contains("${") {
-            return Err(self.error(name, PropertyError::ConfigProvider(key.name)));
-        }
         match self.found.insert(key.name, (key, value.into(), name.into())) {
             Some((_, other, source)) if other != value => {
                 Err(self.error(name, PropertyError::Contradicted(source)))

@@ -58,6 +58,23 @@ fn simple_name(class: &str) -> &str {
     class.rsplit('.').next().unwrap_or_default()
 }
 
+fn is_about_security(name: &str) -> bool {
+    matches!(
+        name.trim_start_matches("enable.").split('.').next(),
+        Some("ssl" | "sasl" | "security" | "https")
+    )
+}
+
+/// Whether it goes with TLS or with SASL.
+pub fn is_of_a_layer(name: &str) -> bool {
+    is_about_security(name) && !name.starts_with("security.")
+}
+
+/// Whether its value can make a difference here.
+pub fn matters(name: &str) -> bool {
+    is_about_security(name) || matches!(name, "bootstrap.servers" | "metadata.broker.list")
+}
+
 pub fn property(name: &str, value: &str) -> Meaning {
     let lower = value.to_lowercase();
     let key = match name {
@@ -143,11 +160,7 @@ pub fn property(name: &str, value: &str) -> Meaning {
         }
 
         _ if HARMLESS.iter().any(|prefix| name.starts_with(prefix)) => return Meaning::Nothing,
-        _ => {
-            let section = name.trim_start_matches("enable.").split('.').next();
-            let is_security = matches!(section, Some("ssl" | "sasl" | "security" | "https"));
-            return if is_security { Meaning::Unknown } else { Meaning::Nothing };
-        }
+        _ => return if is_about_security(name) { Meaning::Unknown } else { Meaning::Nothing },
     };
     Meaning::Set(key, value.into())
 }
@@ -177,9 +190,10 @@ pub fn login_option(name: &str, value: &str) -> Meaning {
         "ticketCache" => &keys::TICKET_CACHE,
         "serviceName" => &keys::SERVICE_NAME,
         "awsProfileName" => &keys::AWS_PROFILE,
-        "awsRoleArn" => {
-            return Meaning::Refused(PropertyError::RoleArn);
-        }
+        "awsRoleArn" => &keys::AWS_ROLE_ARN,
+        "awsRoleSessionName" => &keys::AWS_ROLE_SESSION_NAME,
+        "awsRoleExternalId" => &keys::AWS_ROLE_EXTERNAL_ID,
+        "awsStsRegion" => &keys::AWS_STS_REGION,
         "tokenauth" => {
             return only_if(value.eq_ignore_ascii_case("false"), PropertyError::DelegationToken);
         }

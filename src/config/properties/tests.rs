@@ -110,7 +110,7 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         (format!("{PLAIN} tokenauth=true username=u password=p;"), "delegation tokens are not supported"),
         (
             format!("config.providers=env\n{PLAIN} username=u password=\"${{env:P}}\";"),
-            "config providers are not supported",
+            "${env:P}: its provider's class is not",
         ),
         ("x".repeat(2 << 20), "larger than 1 MiB"),
     ] {
@@ -149,6 +149,7 @@ fn the_forms_of_tokens_are_recognised() {
     let in_profile = |profile: Option<&str>| TokenSource::MskIam {
         region: "eu-west-1".into(),
         profile: profile.map(Into::into),
+        role: None,
     };
     let native = "sasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required awsProfileName=\"p\";";
     assert_eq!(source(&format!("{msk}{native}")), in_profile(Some("p")));
@@ -156,4 +157,34 @@ fn the_forms_of_tokens_are_recognised() {
     assert_eq!(source(&format!("{msk}{bearer}")), in_profile(None));
     let file = "security.protocol=SASL_SSL\nsasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=file:///run/token";
     assert_eq!(source(file), TokenSource::File("/run/token".into()));
+}
+
+#[test]
+fn providers_fill_in_secrets_from_where_they_are_allowed_to() {
+    let directory = tempfile::tempdir().unwrap();
+    let root = directory.path().to_str().unwrap();
+    std::fs::write(directory.path().join("secrets"), "Pass=p=1\npass=other\n").unwrap();
+    std::fs::write(directory.path().join("user"), "alice\n").unwrap();
+    let package = "org.apache.kafka.common.config.provider";
+    let declared = format!(
+        "config.providers=file, Dir,env\nconfig.providers.file.class={package}.FileConfigProvider\n\
+         config.providers.file.param.allowed.paths={root}\nconfig.providers.Dir.class={package}.DirectoryConfigProvider\n\
+         config.providers.env.class={package}.EnvVarConfigProvider\nconfig.providers.env.param.allowlist.pattern=KAFKA_.*\n\
+         group.id=${{env:KAFKA_UNSET}}\n"
+    );
+    let with = |password: &str| {
+        format!("{declared}{PLAIN} username=\"${{Dir:{root}:user}}\" password=\"{password}\";")
+    };
+    let password = format!("${{file:{root}/secrets:Pass}} ${{undeclared:x}}");
+    assert_eq!(login(with(&password)), ("alice".into(), "p=1 ${undeclared:x}".into()));
+    for (reference, expected) in [
+        (format!("${{file:{root}/secrets:none}}"), "the file has no such key"),
+        (format!("${{file:{root}/none:Pass}}"), "cannot read it"),
+        (format!("${{file:{root}/../secrets:Pass}}"), "its provider's allowed.paths does not allow it"),
+        ("${env:HOME}".into(), "its provider's allowlist.pattern does not allow it"),
+        ("${env:KAFKA_UNSET}".into(), "no variable of that name is set"),
+    ] {
+        let message = config(with(&reference), &[]).unwrap_err();
+        assert!(message.starts_with(&format!("sasl.jaas.config in p: {reference}: {expected}")), "{message}");
+    }
 }

@@ -73,7 +73,7 @@ fn kafka_exporters_variables_stand_in_for_its_flags() {
         Some(Sasl::Bearer { source, .. }) => source,
         other => panic!("{other:?}"),
     };
-    let in_region = |region: &str| TokenSource::MskIam { region: region.into(), profile: None };
+    let in_region = |region: &str| TokenSource::MskIam { region: region.into(), profile: None, role: None };
     let msk = "--sasl.mechanism=awsiam --kafka.server=b-1.x.c2.kafka.us-east-2.amazonaws.com:9098";
     assert_eq!(source(msk, &[]), in_region("us-east-2"));
     assert_eq!(source(msk, &[("AWS_REGION", "eu-west-1")]), in_region("eu-west-1"));

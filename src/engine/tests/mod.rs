@@ -9,6 +9,8 @@ pub mod incidents;
 mod limits;
 pub mod own_writes;
 mod progress;
+mod rebalances;
+mod replicas;
 mod time;
 mod verdicts;
 pub mod world;

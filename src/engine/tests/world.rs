@@ -204,8 +204,13 @@ impl World {
             if topics.is_some() { Membership::new("Stable", 1) } else { Membership::empty() };
         membership.subscribe(topics.unwrap_or_default().iter().copied());
         let now = Some(self.now);
-        let record =
-            ClassicRecord { version: 3, members: membership.members, state_since: now, written_at: now };
+        let record = ClassicRecord {
+            version: 3,
+            generation: 1,
+            members: membership.members,
+            state_since: now,
+            written_at: now,
+        };
         self.record("g", Change::Classic((protocol == Protocol::Classic).then_some(record)));
         (self.group().protocol, self.group().membership) = (protocol, Ok(membership));
     }

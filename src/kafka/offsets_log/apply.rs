@@ -192,7 +192,8 @@ mod tests {
         let origin = Origin { place: Offset(0), written_at: None, is_news: true, is_sound: true };
         let commit = |record| Change::Commit { topic: "t", partition: PartitionId(0), record };
         let stored = CommitRecord { offset: Offset(1), committed_at: Timestamp(2), expires_at: None };
-        let classic = ClassicRecord { version: 3, members: 0, state_since: None, written_at: None };
+        let classic =
+            ClassicRecord { version: 3, generation: 1, members: 0, state_since: None, written_at: None };
         for change in [commit(Some(stored)), Change::Classic(Some(classic)), Change::Classic(None)] {
             folder.apply(&mut ledger, Record { group: "g", change }, origin);
         }

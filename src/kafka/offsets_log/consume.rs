@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use prometheus::IntCounter;
 use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
-use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, TopicPartitionList};
 
 use super::apply::{Folder, Origin};
@@ -110,7 +109,7 @@ impl Run {
         Ok(())
     }
 
-    fn records(&self, shared: &Shared, messages: &[BorrowedMessage<'_>], warned_at: &mut Option<Instant>) {
+    pub fn records(&self, shared: &Shared, messages: &[impl Message], warned_at: &mut Option<Instant>) {
         let mut undecodable = 0;
         let mut ledger = lock(&shared.ledger);
         let mut clocks = lock(&shared.clocks);
@@ -153,7 +152,7 @@ impl Run {
         }
     }
 
-    fn reached_end(&self, shared: &Shared, partition: PartitionId) {
+    pub fn reached_end(&self, shared: &Shared, partition: PartitionId) {
         if let Some(cursor) = lock(&shared.ledger).partitions.get_mut(partition.index()) {
             cursor.replayed = true;
             // Compaction may have left no record that would carry the position this far.

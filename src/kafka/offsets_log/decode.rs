@@ -117,10 +117,10 @@ fn classic_group(
     version: i16,
     written_at: Option<Timestamp>,
 ) -> Read<ClassicRecord> {
-    let (_protocol_type, _generation) = (reader.string()?, reader.i32()?);
+    let (_protocol_type, generation) = (reader.string()?, reader.i32()?);
     let (_protocol, _leader) = (reader.opaque_string()?, reader.opaque_string()?);
     let state_since = if version >= 2 { Timestamp::from_wire(reader.i64()?) } else { None };
-    Ok(ClassicRecord { version, members: reader.count()?, state_since, written_at })
+    Ok(ClassicRecord { version, generation, members: reader.count()?, state_since, written_at })
 }
 
 fn consumer_member(reader: &mut Reader<'_>) -> Read<MemberRecord> {

@@ -6,12 +6,13 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use prometheus::IntCounter;
-use rdkafka::error::KafkaResult;
+use rdkafka::error::KafkaError;
 use uuid::Uuid;
 
 use super::apply::Folder;
 use super::client::gathering_delay;
 use super::consume::{Counters, PartitionClock, Run, Shared, lock};
+use super::direct;
 use crate::domain::address::Address;
 use crate::domain::clock::ClockReading;
 use crate::domain::filter::Filters;
@@ -41,9 +42,17 @@ pub struct Tail {
     spacing: Duration,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum RunError {
+    #[error(transparent)]
+    Librdkafka(#[from] KafkaError),
+    #[error(transparent)]
+    Direct(#[from] direct::Ended),
+}
+
 struct Running {
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<KafkaResult<()>>>,
+    thread: Option<JoinHandle<Result<(), RunError>>>,
     topic_id: Option<Uuid>,
     shard: Shard,
     /// Each partition's position at the last poll, and since when it has had work and not moved.
@@ -136,11 +145,15 @@ impl Tail {
         let position =
             |(id, _)| TailCursor { next: Offset(0), replayed: !cycle.shard.has_offsets_partition(id) };
         lock(&shared.ledger).partitions = topic.numbered().map(position).collect();
+        lock(&shared.ledger).placement = topic.placement;
         *lock(&shared.clocks) = vec![PartitionClock::default(); topic.partitions.len()];
         let for_thread = Arc::clone(&shared);
         let thread = std::thread::Builder::new()
             .name("offsets-log".into())
-            .spawn(move || run.read(&for_thread))
+            .spawn(move || match direct::is_needed(&run.kafka) {
+                true => Ok(direct::read(&run, &for_thread)?),
+                false => Ok(run.read(&for_thread)?),
+            })
             .inspect_err(|error| tracing::error!(%error, "cannot start a thread for the offsets topic"))
             .ok()?;
         let watched = vec![(Offset(0), None); topic.partitions.len()];

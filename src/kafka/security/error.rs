@@ -81,6 +81,8 @@ pub enum TokenError {
     NotInAnswer,
     #[error("the AWS profile {0:?} gives no credentials")]
     AwsProfile(String),
+    #[error("cannot assume the AWS role {arn:?}: {cause}")]
+    AwsRole { arn: String, cause: Box<reqsign_core::Error> },
     #[error(
         "no AWS credentials in the environment, a profile, a web identity, or the container's or instance's role"
     )]

@@ -9,7 +9,10 @@ use openssl::hash::MessageDigest;
 use openssl::pkey::PKey;
 use openssl::sha::{sha1, sha256};
 use openssl::sign::Signer;
-use reqsign_aws_core::{Credential, DefaultCredentialProvider};
+use reqsign_aws_core::{
+    AssumeRoleCredentialProvider, Credential, DefaultCredentialProvider, StaticCredentialProvider,
+};
+use reqsign_aws_v4::RequestSigner;
 use reqsign_core::crypto::CryptoProvider;
 use reqsign_core::time::Timestamp;
 use reqsign_core::{Context, Error, FileRead, HttpSend, OsEnv, ProvideCredential};
@@ -20,10 +23,16 @@ use super::error::TokenError;
 use super::http;
 use super::text::url_encoded;
 use crate::settings::secret::read_bytes;
+use crate::settings::security::AwsRole;
 
 const LIFETIME: Duration = Duration::from_secs(900);
 
-pub fn token(region: &str, profile: Option<&str>, patience: Duration) -> Result<Token, TokenError> {
+pub fn token(
+    region: &str,
+    profile: Option<&str>,
+    role: Option<&AwsRole>,
+    patience: Duration,
+) -> Result<Token, TokenError> {
     let system = System { patience: patience / 3 };
     let context =
         Context::new().with_env(OsEnv).with_file_read(system).with_http_send(system).with_crypto(system);
@@ -33,9 +42,13 @@ pub fn token(region: &str, profile: Option<&str>, patience: Duration) -> Result<
         chain = chain.with_profile(profile).no_env().no_web_identity().no_ecs().no_imds();
     }
     let found = futures_executor::block_on(chain.build().provide_credential(&context));
-    let credential = found.ok().flatten().ok_or_else(|| {
+    let mut credential = found.ok().flatten().ok_or_else(|| {
         profile.map_or(TokenError::NoAwsCredentials, |profile| TokenError::AwsProfile(profile.into()))
     })?;
+    if let Some(role) = role {
+        credential = assume(role, &credential, &context)
+            .map_err(|cause| TokenError::AwsRole { arn: role.arn.clone(), cause: cause.into() })?;
+    }
     let now = Timestamp::now();
     let left = credential
         .expires_in
@@ -43,6 +56,24 @@ pub fn token(region: &str, profile: Option<&str>, patience: Duration) -> Result<
     let url = presign(&credential, region, now)?;
     let url = format!("{url}&User-Agent=offsetwatch%2F{}", env!("CARGO_PKG_VERSION"));
     Token::new(&BASE64_URL_SAFE_NO_PAD.encode(url), Some(left.unwrap_or(LIFETIME).min(LIFETIME)))
+}
+
+fn assume(role: &AwsRole, own: &Credential, context: &Context) -> Result<Credential, Error> {
+    let mut own_keys = StaticCredentialProvider::new(&own.access_key_id, &own.secret_access_key);
+    if let Some(token) = &own.session_token {
+        own_keys = own_keys.with_session_token(token);
+    }
+    let signer =
+        reqsign_core::Signer::new(context.clone(), own_keys, RequestSigner::new("sts", &role.region));
+    let mut service = AssumeRoleCredentialProvider::new(role.arn.clone(), signer)
+        .with_role_session_name(role.session_name.clone())
+        .with_region(role.region.clone())
+        .with_regional_sts_endpoint();
+    if let Some(id) = &role.external_id {
+        service = service.with_external_id(id.clone());
+    }
+    futures_executor::block_on(service.provide_credential(context))?
+        .ok_or_else(|| Error::unexpected("it gave no keys"))
 }
 
 /// Signature version 4. The crate's signer is for S3, which leaves the payload unsigned.

@@ -37,8 +37,8 @@ pub fn current(source: &TokenSource, patience: Duration) -> Result<Token, Arc<To
     match source {
         TokenSource::File(path) => Ok(from_file(path)?),
         TokenSource::ClientCredentials(endpoint) => kept(source, || oauth::fetch(endpoint, patience)),
-        TokenSource::MskIam { region, profile } => {
-            kept(source, || msk::token(region, profile.as_deref(), patience))
+        TokenSource::MskIam { region, profile, role } => {
+            kept(source, || msk::token(region, profile.as_deref(), role.as_ref(), patience))
         }
     }
 }

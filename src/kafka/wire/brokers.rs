@@ -9,14 +9,16 @@ use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 
 use super::error::{ConnectError, NoBroker, WireError};
-use super::link::{Dialer, Link};
+use super::link::{Aside, Dialer, Link};
 use super::metadata::Metadata;
 use super::pace::{Pace, Tier};
 use super::partitions::Target;
 use super::question::Question;
 use crate::domain::address::Address;
 use crate::domain::filter::NameFilter;
+use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::observer::RequestObserver;
+use crate::domain::placement::Placement;
 use crate::domain::snapshot::{Broker, Topics};
 use crate::domain::units::BrokerId;
 use crate::domain::unknown::Known;
@@ -24,6 +26,9 @@ use crate::settings::cluster::KafkaSettings;
 
 /// How long one broker has to answer Metadata before the next is asked as well.
 const HEDGE_AFTER: Duration = Duration::from_millis(750);
+
+/// What Redpanda says until it has chosen a cluster id.
+const NO_ID_YET: &str = "redpanda.initializing";
 
 pub struct Brokers {
     dialer: Dialer,
@@ -48,8 +53,11 @@ impl Brokers {
     /// Starts a poll: gives every broker a new chance and reads the metadata.
     pub async fn begin_poll(&mut self, filter: &NameFilter) -> Result<Topics, NoBroker> {
         self.known.values_mut().for_each(|link| link.failure = None);
-        let (addresses, topics, cluster_id) = self.ask_any(&Metadata { filter }).await?;
-        self.cluster_id = cluster_id;
+        let (addresses, mut topics, cluster_id) = self.ask_any(&Metadata { filter }).await?;
+        if let Some(topic) = topics.get_mut(OFFSETS_TOPIC) {
+            topic.placement = Placement::of_cluster(cluster_id.as_deref());
+        }
+        self.cluster_id = cluster_id.filter(|id| &**id != NO_ID_YET);
         self.known.retain(|id, link| addresses.get(id) == Some(&link.address));
         for (id, address) in addresses {
             self.known.entry(id).or_insert_with(|| Link::new(address));
@@ -127,6 +135,11 @@ impl Brokers {
     pub async fn ask_apart<Q: Question>(&self, id: BrokerId, question: &Q) -> Result<Q::Answer, WireError> {
         let link = self.known.get(&id).ok_or(ConnectError::UnknownBroker)?;
         Link::new(link.address.clone()).ask(&self.dialer, question).await
+    }
+
+    /// Such a connection, to keep. It is made with the first question.
+    pub fn aside(&self, id: BrokerId) -> Option<Aside> {
+        Some(Aside::new(self.dialer.clone(), self.known.get(&id)?.address.clone()))
     }
 
     /// Takes the first answer from a known broker or a bootstrap server.

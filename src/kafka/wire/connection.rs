@@ -15,6 +15,7 @@ use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::error::{BadReply, Breakage, WireError};
+use super::throttle::{Throttle, pause_in};
 use super::versions::{COMMITS_WITH_RETENTION, Versions};
 use crate::domain::address::Address;
 use crate::domain::observer::RequestObserver;
@@ -41,6 +42,7 @@ pub struct Connection {
     observer: Arc<dyn RequestObserver>,
     /// When to replace the connection, if the broker limits its session.
     renew_at: Option<Instant>,
+    pub(super) throttle: Throttle,
 }
 
 impl Connection {
@@ -62,6 +64,7 @@ impl Connection {
             last_correlation_id: 0,
             observer: Arc::clone(observer),
             renew_at: None,
+            throttle: Throttle::default(),
         })
     }
 
@@ -151,6 +154,10 @@ impl Connection {
                     ResponseHeader::decode(&mut reply, flexible.into()).map_err(WireError::malformed)?;
                 if header.correlation_id != id {
                     return Err(BadReply::OutOfTurn.into());
+                }
+                if let Some(pause) = pause_in(api.key, api.version, &reply) {
+                    self.throttle.note(pause);
+                    self.observer.throttled(api.name, pause);
                 }
                 on_reply(reply)?;
             }

@@ -41,7 +41,8 @@ impl Question for DescribeClassicGroups {
 
 fn read_classic(group: &describe_groups_response::DescribedGroup) -> Known<Membership> {
     check_item(group.error_code)?;
-    let mut membership = Membership::new(&group.group_state, group.members.len());
+    let mut membership =
+        Membership::of(&group.group_state, group.members.iter().map(|member| member.member_id.as_str()));
     for member in &group.members {
         // Other protocol types embed other things, and a rebalancing group shows nothing.
         if group.protocol_type.as_str() != "consumer" || !membership.is_stable() {
@@ -89,7 +90,9 @@ impl Question for DescribeConsumerGroups {
 
 fn read_consumer(group: &consumer_group_describe_response::DescribedGroup) -> Known<Membership> {
     check_item(group.error_code)?;
-    let mut membership = Membership::new(&group.group_state, group.members.len());
+    let mut membership =
+        Membership::of(&group.group_state, group.members.iter().map(|member| member.member_id.as_str()));
+    membership.epoch = Some(group.group_epoch);
     for member in &group.members {
         membership.subscribe(member.subscribed_topic_names.iter().map(|name| name.as_str()));
         // What a pattern matched shows only in the assignment that the broker computed.

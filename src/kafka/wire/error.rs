@@ -26,6 +26,8 @@ pub enum WireError {
     Broken(#[from] Breakage),
     #[error("no answer within {}", humantime::format_duration(*.0))]
     Timeout(Duration),
+    #[error("the broker throttles this client for long; raise its quota, or poll less often")]
+    Throttled,
     #[error("the reply is not valid Kafka: {0}")]
     Malformed(#[from] BadReply),
     #[error("the broker has no version of {0} that offsetwatch speaks")]
@@ -90,14 +92,22 @@ fn first_few(failures: &[(Address, WireError)]) -> String {
 impl WireError {
     /// Whether the connection is of no further use.
     pub fn is_fatal(&self) -> bool {
-        !matches!(self, Self::Unsupported(_) | Self::Refused(_))
+        !matches!(self, Self::Unsupported(_) | Self::Refused(_) | Self::Throttled)
+    }
+
+    /// Whether asking again will change nothing, until somebody changes the cluster.
+    pub fn is_lasting(&self) -> bool {
+        matches!(self.reason(), Unknown::Denied | Unknown::Unsupported)
     }
 
     pub fn reason(&self) -> Unknown {
         match self {
-            Self::Connect(_) | Self::Tls(_) | Self::Sasl(_) | Self::Broken(_) | Self::Timeout(_) => {
-                Unknown::Unreachable
-            }
+            Self::Connect(_)
+            | Self::Tls(_)
+            | Self::Sasl(_)
+            | Self::Broken(_)
+            | Self::Timeout(_)
+            | Self::Throttled => Unknown::Unreachable,
             Self::Malformed(_) => Unknown::BrokerError,
             Self::Unsupported(_) => Unknown::Unsupported,
             Self::Refused(error) => reason(*error),

@@ -71,7 +71,13 @@ fn read_topic(topic: MetadataResponseTopic, selected: bool, version: i16) -> Top
             *slot = read_partition(partition, version);
         }
     }
-    Topic { id: Some(topic.topic_id).filter(|id| !id.is_nil()), selected, degraded, partitions }
+    Topic {
+        id: Some(topic.topic_id).filter(|id| !id.is_nil()),
+        selected,
+        degraded,
+        partitions,
+        ..Topic::default()
+    }
 }
 
 /// The error code is ignored: REPLICA_NOT_AVAILABLE comes with a leader that works.

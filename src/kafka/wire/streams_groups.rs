@@ -42,6 +42,7 @@ struct Subtopology<'a> {
 }
 
 struct Member<'a> {
+    id: &'a str,
     client_id: &'a str,
     host: &'a str,
     active: Tasks<'a>,
@@ -53,7 +54,7 @@ type Tasks<'a> = Vec<(&'a str, Vec<i32>)>;
 fn read_group(reader: &mut Reader<'_>) -> Read<(GroupName, Known<Membership>)> {
     let (error_code, _message) = (reader.i16()?, reader.opaque_string()?);
     let (name, state) = (reader.string()?, reader.string()?);
-    let (_group_epoch, _assignment_epoch) = (reader.i32()?, reader.i32()?);
+    let (epoch, _assignment_epoch) = (reader.i32()?, reader.i32()?);
     let topology = reader.nullable_struct(|topology| {
         let _epoch = topology.i32()?;
         topology.structs(read_subtopology)
@@ -62,7 +63,8 @@ fn read_group(reader: &mut Reader<'_>) -> Read<(GroupName, Known<Membership>)> {
     let _authorized_operations = reader.i32()?;
 
     let topology = topology.unwrap_or_default();
-    let mut membership = Membership::new(state, members.len());
+    let mut membership = Membership::of(state, members.iter().map(|member| member.id));
+    membership.epoch = Some(epoch);
     if !members.is_empty() {
         membership.subscribe(topology.iter().flat_map(|part| part.sources.iter().copied()));
         // The broker leaves the topology out while it cannot configure it.
@@ -91,7 +93,7 @@ fn read_subtopology<'a>(reader: &mut Reader<'a>) -> Read<Subtopology<'a>> {
 }
 
 fn read_member<'a>(reader: &mut Reader<'a>) -> Read<Member<'a>> {
-    let (_id, _epoch) = (reader.string()?, reader.i32()?);
+    let (id, _epoch) = (reader.string()?, reader.i32()?);
     let (_instance, _rack) = (reader.opaque_string()?, reader.opaque_string()?);
     let (client_id, host) = (reader.string()?, reader.string()?);
     let (_topology_epoch, _process) = (reader.i32()?, reader.string()?);
@@ -103,7 +105,7 @@ fn read_member<'a>(reader: &mut Reader<'a>) -> Read<Member<'a>> {
     let active = reader.one_struct(read_active_tasks)?;
     let _target = reader.one_struct(read_active_tasks)?;
     let _is_classic = reader.i8()?;
-    Ok(Member { client_id, host, active })
+    Ok(Member { id, client_id, host, active })
 }
 
 fn read_active_tasks<'a>(reader: &mut Reader<'a>) -> Read<Tasks<'a>> {

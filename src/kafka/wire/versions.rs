@@ -47,8 +47,9 @@ impl Versions {
 
     pub fn generation(&self) -> Generation {
         let newest = |api: ApiKey| self.0.get(&(api as i16)).map(|range| *range.end());
-        // Managed services hide some admin APIs, so either of two signs of 2.7 will do.
-        if newest(ApiKey::DescribeUserScramCredentials).is_some() || newest(ApiKey::Fetch) >= Some(12) {
+        // Managed services hide some admin APIs, so any sign of 2.7 or later will do. The second is Redpanda's.
+        let later = [ApiKey::DescribeUserScramCredentials, ApiKey::DescribeProducers];
+        if later.into_iter().any(|api| newest(api).is_some()) || newest(ApiKey::Fetch) >= Some(12) {
             Generation::Current
         } else if newest(ApiKey::OffsetDelete).is_some() {
             Generation::Unsubscribed

@@ -79,8 +79,7 @@ impl Coordinators {
 
     /// The leader of the group's partition of the offsets topic, if we can see that topic.
     fn leader(&self, group: &GroupName) -> Option<Option<BrokerId>> {
-        let partitions = &self.topics.get(OFFSETS_TOPIC)?.partitions;
-        Some(partitions.get(group.offsets_partition(partitions.len())?.index())?.leader)
+        Some(self.topics.get(OFFSETS_TOPIC)?.home_of(group)?.1.leader)
     }
 
     /// `None` for a group that does not exist, on a cluster that shows no offsets topic.

@@ -1,9 +1,11 @@
 //! The families that are written from a report, by section of the reference page.
 
 mod cluster;
+mod disks;
 mod health;
 mod incidents;
 mod lag;
+mod members;
 mod risk;
 mod verdicts;
 
@@ -14,7 +16,9 @@ pub const SECTIONS: &[(&str, &[Family])] = &[
     ("Consumer risk", risk::FAMILIES),
     ("Incidents and hazards", incidents::FAMILIES),
     ("Consumer lag", lag::FAMILIES),
+    ("Members and rebalances", members::FAMILIES),
     ("Brokers, topics and partitions", cluster::FAMILIES),
+    ("Disks and reassignments", disks::FAMILIES),
     ("Sources", health::FAMILIES),
 ];
 

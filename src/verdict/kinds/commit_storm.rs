@@ -2,6 +2,7 @@
 
 use crate::assess::facts::GroupFacts;
 use crate::domain::subject::Severity;
+use crate::store::Latch;
 use crate::verdict::finding::Finding;
 use crate::verdict::kind::{Exit, Judge, Kind};
 use crate::verdict::threshold::{Threshold, Unit};
@@ -24,7 +25,7 @@ const RATE: Threshold = Threshold {
     help: "Commit records a second from one group that are a ticket",
 };
 
-fn judge(group: &GroupFacts) -> Option<Finding> {
+fn judge(group: &GroupFacts, _: Option<&Latch>) -> Option<Finding> {
     let rate = group.commit_rate.filter(|rate| *rate > RATE.of(&group.policy))?;
     let meaning = format!(
         "It writes {} a second, all to one partition of __consumer_offsets.",

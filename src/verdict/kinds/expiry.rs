@@ -58,7 +58,7 @@ fn judge(case: &Case<'_>) -> Option<Finding> {
     let first = if must_stop { "Stop the group's consumers, if they run. " } else { "" };
     let oldest = case.facts.cluster.as_ref().and_then(|cycle| cycle.oldest_generation());
     let (action, command) = match expiry.rule {
-        Rule::Unsubscribed => (unsubscribed::ACTION, case.offsets_command()),
+        Rule::Unsubscribed => (unsubscribed::action(case), case.offsets_command()),
         _ if oldest == Some(Generation::V0_8) => (
             "Commit the same offsets again, since this Kafka cannot hold them. Save them first:",
             case.offsets_command(),

@@ -23,6 +23,7 @@ register! {
     stopped,
     uncommitted,
     unreadable,
+    unsettled,
     commit_storm,
     offline,
     under_min_isr,

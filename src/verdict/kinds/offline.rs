@@ -37,7 +37,7 @@ fn judge(facts: &Facts) -> Vec<(Subject, Finding)> {
     )]
 }
 
-/// The brokers that were in the last ISR of every offline partition, and the advice that follows.
+/// The brokers that can lead every offline partition without a loss, and the advice that follows.
 pub fn start_order(facts: &Facts) -> (Vec<BrokerId>, String) {
     let isrs: BTreeSet<BTreeSet<BrokerId>> =
         facts.offline.iter().map(|(_, isr)| isr.iter().copied().collect()).collect();

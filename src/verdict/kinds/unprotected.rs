@@ -2,6 +2,7 @@
 
 use crate::assess::facts::GroupFacts;
 use crate::domain::subject::Severity;
+use crate::store::Latch;
 use crate::verdict::finding::Finding;
 use crate::verdict::kind::{Exit, Judge, Kind};
 use crate::verdict::threshold::{Threshold, Unit};
@@ -23,7 +24,7 @@ const PAGE_TIME: Threshold = Threshold {
     help: "A protection pages once it has been failing for this long",
 };
 
-fn judge(group: &GroupFacts) -> Option<Finding> {
+fn judge(group: &GroupFacts, _: Option<&Latch>) -> Option<Finding> {
     let (lasted, cause) = group.protection_failure.as_ref().filter(|_| group.policy.protect)?;
     let severity = match *lasted >= PAGE_TIME.span_of(&group.policy) {
         _ if !group.policy.page => Severity::Notice,

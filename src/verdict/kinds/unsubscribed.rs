@@ -16,12 +16,19 @@ pub const KIND: Kind = Kind {
     judge: Judge::DroppedPosition(judge),
 };
 
-pub const ACTION: &str =
-    "Subscribe to the topic again, or let the offsets go if that is intended. To save them:";
+/// It ends where the command that saves the offsets follows.
+pub fn action(case: &Case<'_>) -> &'static str {
+    match case.group.status.as_ref().map(|status| &*status.state) {
+        Some("NotReady") => {
+            "The topology is not ready: create its missing topics, or stop the group and hold it. To save the offsets:"
+        }
+        _ => "Subscribe to the topic again, or let the offsets go if that is intended. To save them:",
+    }
+}
 
 fn judge(case: &Case<'_>) -> Option<Finding> {
     let expiry = Some(case.position.expiry()).filter(|expiry| expiry.rule == Rule::Unsubscribed)?;
     let meaning = format!("It runs, but no member subscribes to this topic. {}", phrases::deadline(expiry));
-    let finding = Finding::new(Severity::Warning, phrases::with_reset(meaning, case.position), ACTION);
+    let finding = Finding::new(Severity::Warning, phrases::with_reset(meaning, case.position), action(case));
     Some(Finding { deadline: expiry.at, ..finding.with_command(case.offsets_command()) })
 }

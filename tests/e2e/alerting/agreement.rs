@@ -18,7 +18,8 @@ on_versions! {
     on_4_4(KRAFT, &[]);
     on_3_9(ZOOKEEPER_MODE, &[]),
     // Its records have no age, and its offsets expire whatever the members subscribe to.
-    on_0_9("0.9.0.1", &["retention", "unsubscribed"]),
+    // A rebalance ends there with the members' sessions.
+    on_0_9("0.9.0.1", &["retention", "unsubscribed", "unsettled"]),
 }
 
 const RELEASED_RULES: &str = "tests/fixtures/rules-released.yml";
@@ -31,7 +32,7 @@ const SETTINGS: &str = "
 const PROTECTION: &str = "{match = 'guarded', protect = true, thresholds = {protect_page_seconds = 0}},";
 
 /// Each group of the first daemon, and the exit code of a `check` that asks for it alone.
-const GROUPS: [(&str, i32); 15] = [
+const GROUPS: [(&str, i32); 16] = [
     ("healthy", 0),
     ("ahead", 2),
     ("rewound", 1),
@@ -45,12 +46,13 @@ const GROUPS: [(&str, i32); 15] = [
     ("partial", 1),
     ("cut-off", 2),
     ("storm", 0),
+    ("restless", 0),
     ("kept", 0),
     ("guarded", 2),
 ];
 
 /// As `kind severity subject`. There may be more.
-const STAGED: [&str; 20] = [
+const STAGED: [&str; 21] = [
     "held notice kept t",
     "unprotected critical guarded",
     "incident critical ahead t",
@@ -65,6 +67,7 @@ const STAGED: [&str; 20] = [
     "uncommitted warning partial wide",
     "unreadable unknown cut-off lonely",
     "commit_storm warning storm",
+    "unsettled warning restless",
     "offline critical",
     "under_min_isr critical",
     "log_truncated warning cut",
@@ -231,7 +234,10 @@ fn stage_groups<'a>(cluster: &'a Cluster, exporter: &Exporter) -> (Vec<RawMember
     };
     let moved_on = member("moved-on", "t", &[(0, 100)]);
     moved_on.commit_offsets("kept", &[(0, 100)], -1);
-    let mut members = vec![member("healthy", "t", &[(0, 100)]), member("stuck", "t", &[(0, 10)]), moved_on];
+    let restless = member("restless", "t", &[(0, 100)]);
+    restless.start_rebalance();
+    let mut members =
+        vec![member("healthy", "t", &[(0, 100)]), member("stuck", "t", &[(0, 10)]), moved_on, restless];
     // Without the tail, an old broker shows only the groups that run. Their offsets expire all the same.
     members.extend((!cluster.at_least([0, 11])).then(|| member("idle", "apart", &[(0, 100)])));
     let leaving =

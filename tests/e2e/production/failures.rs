@@ -1,5 +1,6 @@
 //! Each mistake gives one clear message, `offsetwatch_up 0`, and the doctor's finger on its stage.
 
+use std::io::{BufRead, BufReader, Write};
 use std::process::Command;
 
 use super::stage::*;
@@ -95,6 +96,62 @@ fn an_msk_token_on_another_broker() {
         assert!(report.contains(expected), "{report}");
     }
 }
+
+/// The token service is a stand-in on loopback.
+#[test]
+fn an_aws_role_is_assumed_before_the_token_is_signed() {
+    let service = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", service.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in service.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head: String = lines.take_while(|line| !line.is_empty()).collect();
+            let expected = [
+                "role%2Fwatcher",
+                "RoleSessionName=night",
+                "ExternalId=4711",
+                "Credential=OWN/",
+                "/eu-north-1/sts/",
+            ];
+            let (status, body) = match expected.iter().all(|part| head.contains(part)) {
+                true => ("200 OK", ASSUMED),
+                false => (
+                    "403 Forbidden",
+                    "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>",
+                ),
+            };
+            _ = write!(
+                stream,
+                "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
+                body.len()
+            );
+        }
+    });
+    let files = Scratch::new();
+    for (role, expected) in
+        [("watcher", "the broker refused the token"), ("other", "cannot assume the AWS role")]
+    {
+        let properties = format!(
+            "security.protocol=SASL_PLAINTEXT\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required \
+             awsRoleArn=\"arn:aws:iam::123456789012:role/{role}\" awsRoleSessionName=\"night\" \
+             awsRoleExternalId=\"4711\" awsStsRegion=\"eu-north-1\";"
+        );
+        let mut command = Secured::shared()
+            .command("sasl", &["doctor", "--kafka.properties", &files.write("p", properties)]);
+        command.envs([
+            ("AWS_REGION", "eu-west-1"),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+            ("AWS_ENDPOINT_URL_STS", &url),
+        ]);
+        let (_, report) =
+            finish(command.envs([("AWS_ACCESS_KEY_ID", "OWN"), ("AWS_SECRET_ACCESS_KEY", "own-secret")]));
+        assert!(report.contains(expected) && !report.contains("-secret"), "{report}");
+    }
+}
+
+const ASSUMED: &str = "<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ASIAASSUMEDEXAMPLE00</AccessKeyId>\
+    <SecretAccessKey>assumed-secret</SecretAccessKey><SessionToken>token</SessionToken>\
+    <Expiration>2100-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>";
 
 #[test]
 fn sasl_on_one_side_only() {

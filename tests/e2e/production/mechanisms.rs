@@ -48,13 +48,11 @@ fn without_the_name_check_the_chain_is_still_verified() {
 }
 
 #[test]
-fn a_server_name_turns_the_tail_off_with_a_notice() {
+fn a_server_name_stands_in_for_the_brokers() {
     let broker = Secured::shared();
     let by_ip = broker.address("tls").replace("localhost", "127.0.0.1");
     let flags = ["--kafka.server", &by_ip, "--tls.ca-file", &broker.ca_file, "--tls.server-name=localhost"];
-    let exporter = Exporter::spawn(offsetwatch().args(flags));
-    exporter.expect(&["_lag g=g t=t == 7", "offsetwatch_source_up source=offsets_log == absent"]);
-    assert_eq!(exporter.logged("--tls.server-name: librdkafka cannot follow it").len(), 1);
+    broker.expect_live_tail(&works(offsetwatch().args(flags)), "after-server-name");
 }
 
 #[test]
@@ -159,6 +157,22 @@ fn plain_from_a_jaas_line() {
 }
 
 #[test]
+fn a_login_from_config_providers() {
+    let (broker, files) = (Secured::shared(), Scratch::new());
+    let package = "org.apache.kafka.common";
+    let secrets = files.write("secrets.properties", format!("password={}", in_jaas(PASSWORD)));
+    let properties = format!(
+        "bootstrap.servers=${{env:SERVERS}}\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nconfig.providers=env,file\n\
+         config.providers.env.class={package}.config.provider.EnvVarConfigProvider\n\
+         config.providers.file.class={package}.config.provider.FileConfigProvider\n\
+         sasl.jaas.config={package}.security.plain.PlainLoginModule required \
+         username=\"${{env:KAFKA_USER}}\" password=\"${{file:{secrets}:password}}\";"
+    );
+    let variables = [("SERVERS", broker.address("sasl")), ("KAFKA_USER", USER.into())];
+    works(offsetwatch().args(["--kafka.properties", &files.write("p", properties)]).envs(variables));
+}
+
+#[test]
 fn scram_from_a_file_and_from_librdkafkas_keys() {
     let (broker, files) = (Secured::shared(), Scratch::new());
     let password = files.write("password", format!("{PASSWORD}\r\n"));
@@ -211,9 +225,7 @@ fn a_token_file_is_read_again() {
     broker.expect_no_gap(&exporter, |_| now() > first_end);
     broker.expect_live_tail(&exporter, "after-token-file");
 
-    let exporter = Exporter::spawn(command_with_extensions(&path).arg("--log.level=info"));
-    exporter.expect(&["_lag g=g t=t == 7", "offsetwatch_source_up source=offsets_log == absent"]);
-    assert_eq!(exporter.logged("--sasl.oauthbearer-extensions: librdkafka cannot follow it").len(), 1);
+    broker.expect_live_tail(&works(&mut command_with_extensions(&path)), "after-extensions");
 }
 
 fn command_with_extensions(token: &str) -> Command {

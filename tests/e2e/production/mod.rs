@@ -8,6 +8,7 @@ mod failures;
 mod kerberos;
 mod mechanisms;
 mod old_sasl;
+mod own_connection;
 mod pushing;
 mod rights;
 mod rotation;

@@ -10,7 +10,9 @@ use kafka_protocol::messages::create_partitions_request::CreatePartitionsTopic;
 use kafka_protocol::messages::create_topics_request::{
     CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig,
 };
+use kafka_protocol::messages::delete_acls_request::DeleteAclsFilter;
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
+use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
 use kafka_protocol::messages::offset_commit_request::{
     OffsetCommitRequestPartition, OffsetCommitRequestTopic,
 };
@@ -20,6 +22,9 @@ use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, Str
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 
 use super::{Cluster, Znodes, eventually, framed, offset_list, read_frame, wait_until};
+
+pub const TOPIC_RESOURCE: i8 = 2;
+pub const BROKER_RESOURCE: i8 = 4;
 
 pub fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.into()).into()
@@ -256,6 +261,29 @@ impl Cluster {
         let mut names: Vec<String> = listed.iter().map(|group| group.group_id.to_string()).collect();
         names.sort();
         names
+    }
+
+    pub fn set_config(&self, resource_type: i8, name: &str, key: &str, value: &str) {
+        let config = AlterableConfig::default().with_name(text(key)).with_value(Some(text(value)));
+        let resource =
+            AlterConfigsResource::default().with_resource_type(resource_type).with_resource_name(text(name));
+        let request = IncrementalAlterConfigsRequest::default()
+            .with_resources(vec![resource.with_configs(vec![config])]);
+        check(call(&self.any_broker(), 0, &request).unwrap().responses[0].error_code).unwrap();
+    }
+
+    pub fn drop_acls(&self, resource_type: i8) {
+        let any = 1;
+        let filter = DeleteAclsFilter::default()
+            .with_resource_type_filter(resource_type)
+            .with_resource_name_filter(None)
+            .with_pattern_type_filter(any)
+            .with_principal_filter(None)
+            .with_host_filter(None)
+            .with_operation(any)
+            .with_permission_type(any);
+        let deleted = call(&self.any_broker(), 1, &DeleteAclsRequest::default().with_filters(vec![filter]));
+        check(deleted.unwrap().filter_results[0].error_code).unwrap();
     }
 
     /// Lets everybody do everything to a resource, but for the given operations.

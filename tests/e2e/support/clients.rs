@@ -83,13 +83,17 @@ pub struct Subscriber {
 impl Subscriber {
     pub fn subscribe(&self, topics: &[&str]) {
         self.consumer.subscribe(topics).unwrap();
+        self.wait_for_topics(topics.len());
+    }
+
+    fn wait_for_topics(&self, count: usize) {
         wait_until("an assignment", || {
             let assignment = self.consumer.assignment().unwrap();
             let mut assigned: Vec<String> =
                 assignment.elements().iter().map(|element| element.topic().into()).collect();
             assigned.sort();
             assigned.dedup();
-            assigned.len() == topics.len()
+            assigned.len() == count
         });
     }
 
@@ -148,14 +152,20 @@ impl Cluster {
 
     /// Joins a group with the `classic` or the `consumer` protocol.
     pub fn join(&self, group: &str, protocol: &str, topics: &[&str]) -> Subscriber {
+        let subscriber = self.enter(group, protocol, topics);
+        subscriber.wait_for_topics(topics.len());
+        subscriber
+    }
+
+    /// The same, without waiting for an assignment.
+    pub fn enter(&self, group: &str, protocol: &str, topics: &[&str]) -> Subscriber {
         let settings =
             [&format!("group.id={group}"), &format!("group.protocol={protocol}"), "enable.auto.commit=false"];
         let consumer: Arc<BaseConsumer> = Arc::new(self.client(&settings).create().unwrap());
         let polled = Arc::clone(&consumer);
         let polling = Background::every(Duration::ZERO, move || _ = polled.poll(Duration::from_millis(100)));
-        let subscriber = Subscriber { _polling: polling, consumer };
-        subscriber.subscribe(topics);
-        subscriber
+        consumer.subscribe(topics).unwrap();
+        Subscriber { _polling: polling, consumer }
     }
 
     /// Reads the offsets topic, which must exist, apart from the code under test.

@@ -9,6 +9,8 @@ use super::{Process, Scratch, Signal, Slots, Taken, Znodes, eventually, free_por
 
 pub const KRAFT: &str = "4.4.0";
 pub const ZOOKEEPER_MODE: &str = "3.9.2";
+/// With the jar of Kafka's test fixtures, which has a remote storage on the local disk.
+pub const TIERED: &str = "4.4.0-tiered";
 pub const OLDEST: &str = "0.8.2.2";
 
 /// Brokers that run at once, beside the shared ones.
@@ -230,6 +232,14 @@ impl Cluster {
             .write(&name, format!("{}\n{line}", std::fs::read_to_string(self.scratch.path(&name)).unwrap()));
     }
 
+    /// For the broker's next start.
+    pub fn add_listener(&self, id: usize, listener: &str) {
+        let settings =
+            std::fs::read_to_string(self.scratch.path(&format!("broker-{id}.properties"))).unwrap();
+        let listeners = settings.lines().find(|line| line.starts_with("listeners=")).unwrap();
+        self.configure(id, &format!("{listeners},{listener}"));
+    }
+
     pub fn start_broker(&self, id: usize) {
         {
             let _starting = STARTING.take(1);
@@ -285,6 +295,14 @@ impl Cluster {
 
     pub fn address(&self, id: usize) -> String {
         self.brokers[id].address()
+    }
+
+    pub fn log_dir(&self, id: usize) -> std::path::PathBuf {
+        self.scratch.path(&self.brokers[id].name)
+    }
+
+    pub fn broker_log(&self, id: usize) -> String {
+        self.brokers[id].process.lock().unwrap().as_ref().unwrap().log()
     }
 
     pub fn running(&self) -> impl Iterator<Item = usize> {

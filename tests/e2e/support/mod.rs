@@ -81,6 +81,7 @@ pub(crate) use on_shared_clusters;
 macro_rules! on_versions {
     ($test:ident: $($always:ident $arguments:tt),*; $($matrix:ident $matrix_arguments:tt,)+) => {
         mod $test {
+            #[allow(unused_imports, reason = "only some arguments name anything")]
             use super::*;
 
             $(#[test]

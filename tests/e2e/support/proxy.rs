@@ -5,9 +5,11 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
-use super::{Background, wait_until};
+use super::{Background, Cluster, free_port, wait_until};
 
 pub const OFFSET_COMMIT: i16 = 8;
+pub const DESCRIBE_LOG_DIRS: i16 = 35;
+const METADATA: i16 = 3;
 const API_VERSIONS: i16 = 18;
 const LIST_GROUPS: i16 = 16;
 const UNSUPPORTED_VERSION: i16 = 35;
@@ -45,6 +47,10 @@ struct Shared {
     fault: Option<Fault>,
     commit_fault: Option<CommitFault>,
     apis: Vec<i16>,
+    /// Requests of this API are never answered.
+    ignored: Option<i16>,
+    /// The port to replace in metadata, and ours.
+    ports: Option<[u16; 2]>,
 }
 
 pub struct Proxy {
@@ -66,6 +72,23 @@ impl Proxy {
             }
         };
         Self { shared, _accepting: Background::every(Duration::from_millis(10), accept) }
+    }
+
+    /// For a cluster of one broker that advertises its own port.
+    pub fn in_front_of(cluster: &Cluster) -> Self {
+        let (port, broker) = (free_port(), cluster.address(0));
+        let ports = [broker.rsplit_once(':').unwrap().1.parse().unwrap(), port];
+        let proxy = Self::start(port, broker);
+        proxy.shared.lock().unwrap().ports = Some(ports);
+        proxy
+    }
+
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.shared.lock().unwrap().ports.unwrap()[1])
+    }
+
+    pub fn ignore(&self, api: Option<i16>) {
+        self.shared.lock().unwrap().ignored = api;
     }
 
     pub fn set(&self, fault: Option<Fault>) {
@@ -114,6 +137,9 @@ fn relay(client: TcpStream, broker: TcpStream, shared: Arc<Mutex<Shared>>) {
         let api = i16::from_be_bytes([request[0], request[1]]);
         let api = Some(api).filter(|_| api != API_VERSIONS && request[10..].starts_with(b"offsetwatch"));
         for_requests.lock().unwrap().apis.extend(api);
+        if api.is_some() && api == for_requests.lock().unwrap().ignored {
+            return Ok(());
+        }
         if api == Some(OFFSET_COMMIT) {
             alter_commit(&mut request, &for_requests)?;
         }
@@ -122,7 +148,12 @@ fn relay(client: TcpStream, broker: TcpStream, shared: Arc<Mutex<Shared>>) {
     });
     pump(ends, move |[client, broker]| {
         let (mut reply, api) = (read_frame(broker)?, requests.recv().map_err(io::Error::other)?);
-        let Shared { fault, commit_fault, .. } = *shared.lock().unwrap();
+        let Shared { fault, commit_fault, ports, .. } = *shared.lock().unwrap();
+        if let Some(ports) = ports.filter(|_| api == Some(METADATA)) {
+            let [theirs, ours] = ports.map(|port| [&b"127.0.0.1\0\0"[..], &port.to_be_bytes()].concat());
+            let at = reply.windows(theirs.len()).position(|bytes| bytes == theirs).unwrap();
+            reply[at..at + ours.len()].copy_from_slice(&ours);
+        }
         match commit_fault.filter(|_| api == Some(OFFSET_COMMIT)) {
             Some(CommitFault::NoReply) => return Err(io::ErrorKind::UnexpectedEof.into()),
             Some(CommitFault::BadVersion) => {

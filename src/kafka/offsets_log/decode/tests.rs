@@ -96,7 +96,13 @@ fn the_oldest_commit_and_the_flexible_group_layout_decode() {
 
     let value =
         [&b"\x00\x04\x09consumer\x00\x00\x00\x02\x00\x00"[..], &9_i64.to_be_bytes(), b"\x01\x00"].concat();
-    let record = ClassicRecord { version: 4, members: 0, state_since: Some(Timestamp(9)), written_at: None };
+    let record = ClassicRecord {
+        version: 4,
+        generation: 2,
+        members: 0,
+        state_since: Some(Timestamp(9)),
+        written_at: None,
+    };
     assert_eq!(
         decode(b"\x00\x02\x00\x01g", Some(&value), None).unwrap().unwrap().change,
         Change::Classic(Some(record))

@@ -7,16 +7,8 @@ use kafka_protocol::messages::ApiVersionsResponse;
 use kafka_protocol::messages::api_versions_response::ApiVersion;
 
 use super::Connection;
-use crate::domain::observer::RequestObserver;
+use crate::domain::observer::Unobserved;
 use crate::kafka::wire::versions::Versions;
-
-struct Nobody;
-
-impl RequestObserver for Nobody {
-    fn sent(&self, _api: &'static str, _requests: usize) {}
-
-    fn failed(&self, _api: &'static str) {}
-}
 
 impl Connection {
     /// Answers the first request with `body`, and speaks every API up to `newest`.
@@ -28,8 +20,9 @@ impl Connection {
             client_id: String::new(),
             versions: Versions::advertised(&ApiVersionsResponse::default().with_api_keys(apis.collect())),
             last_correlation_id: 0,
-            observer: Arc::new(Nobody),
+            observer: Arc::new(Unobserved),
             renew_at: None,
+            throttle: Default::default(),
         }
     }
 }
