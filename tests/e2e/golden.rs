@@ -109,6 +109,7 @@ fn stage(cluster: &Cluster, flags: &[&str]) -> (Subscriber, Exporter) {
         "_offset_expiry_info g=golden-rewound basis=exact == 1",
         "_commits_total g=golden-rewound == 0",
         "kafka_topic_partition_current_offset t=golden-remade == 0",
+        "kafka_topic_size_bytes t=golden-remade == 0",
         "_unknown_partitions == absent",
     ]);
     cluster.commit("golden-rewound", "golden-orders", &[(0, 400)]);

@@ -21,7 +21,8 @@ fn every_panel_has_data_at_each_granularity() {
         cluster.commit("board", topic, &[(0, 1), (1, 2)]);
     }
     cluster.delete_records("board-overtaken", 0..2, 8);
-    let _member = cluster.join("board", "classic", &["board-behind", "board-overtaken"]);
+    // The topic that it leaves out has a deadline.
+    let _member = cluster.join("board", "classic", &["board-overtaken"]);
     let granularities = ["partition", "mixed", "topic", "alerts"];
     let exporters = granularities.map(|name| {
         Exporter::start_on(cluster, "board", &["--metrics.granularity", name, "--cluster.name", name])
@@ -60,8 +61,7 @@ fn assert_data(prometheus: &Prometheus, granularities: [&str; 4]) {
             (empty == expected).then_some(()).ok_or(format!("with {choice}, these are empty: {empty:?}"))
         });
         for variable in shipped::variable_queries() {
-            let is_served = choice != "alerts" || !variable.contains("kafka_topic_partitions");
-            assert_eq!(!prometheus.query(&fill(&variable, choice)).is_empty(), is_served, "{variable}");
+            assert!(!prometheus.query(&fill(&variable, choice)).is_empty(), "{variable}");
         }
     }
     // The rules take each granularity too, and make one page of the two partitions.

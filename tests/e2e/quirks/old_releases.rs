@@ -5,7 +5,7 @@ use crate::support::*;
 #[test]
 #[ignore = "run by scripts/test-matrix"]
 fn a_topic_that_is_recreated_smaller_leaves_no_offline_partitions() {
-    let cluster = &Cluster::start("2.7.2", 1, &[]);
+    let cluster = &Cluster::start("2.4.1", 1, &[]);
     cluster.create_topic("t", 3, &[]);
     cluster.writer().write("t", 2, 10);
     let exporter = Exporter::start(cluster, &[]);

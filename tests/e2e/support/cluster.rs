@@ -237,7 +237,8 @@ impl Cluster {
         let settings =
             std::fs::read_to_string(self.scratch.path(&format!("broker-{id}.properties"))).unwrap();
         let listeners = settings.lines().find(|line| line.starts_with("listeners=")).unwrap();
-        self.configure(id, &format!("{listeners},{listener}"));
+        let protocols = "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SSL:SSL";
+        self.configure(id, &format!("{listeners},{listener}\n{protocols}"));
     }
 
     pub fn start_broker(&self, id: usize) {
