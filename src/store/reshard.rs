@@ -11,6 +11,10 @@ use crate::domain::names::{GroupKey, OFFSETS_TOPIC, Storage};
 use crate::domain::placement::Placement;
 use crate::domain::shard::Shard;
 use crate::domain::subject::Subject;
+use crate::domain::units::Span;
+
+/// Two shards that watch the same loss notice it within this time of each other.
+const NOTICED_WITHIN: Span = Span::minutes(5);
 
 impl Store {
     /// Two shards know the same group if it left one of them with an incident.
@@ -96,10 +100,13 @@ fn merge_topics(ours: &mut TopicRow, mut theirs: TopicRow) {
 
 fn merge_evidence(ours: &mut Evidence, mut theirs: Evidence) {
     let harm = |incident: &Incident| {
-        let losses = incident.losses.iter().map(|loss| (loss.partition, loss.before, loss.commit));
+        let losses = incident.losses.iter().map(|loss| (loss.partition, loss.before, loss.offsets));
         (incident.kind, losses.collect::<Vec<_>>())
     };
-    theirs.incidents.retain(|incident| ours.incidents.iter().all(|known| harm(known) != harm(incident)));
+    let is_same = |one: &Incident, other: &Incident| {
+        one.at.max(other.at) - one.at.min(other.at) < NOTICED_WITHIN && harm(one) == harm(other)
+    };
+    theirs.incidents.retain(|incident| !ours.incidents.iter().any(|known| is_same(known, incident)));
     ours.incidents.extend(theirs.incidents);
     ours.incidents.sort_by_key(|incident| incident.at);
     merge(&mut ours.vacancies, theirs.vacancies, |ours, theirs| ours.former = ours.former.or(theirs.former));

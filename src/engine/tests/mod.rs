@@ -11,6 +11,7 @@ pub mod own_writes;
 mod progress;
 mod rebalances;
 mod replicas;
+mod reshard;
 mod time;
 mod verdicts;
 pub mod world;
