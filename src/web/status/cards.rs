@@ -103,6 +103,17 @@ impl<'a> Card<'a> {
         self.lead.severity()
     }
 
+    /// Other cards are folded. Beside the one that no broker answers, that on offline partitions says the same.
+    pub fn is_pressing(&self) -> bool {
+        let is_echo = self.shelf == Shelf::Outage && self.severity() == Severity::Unknown;
+        self.shelf < Shelf::Known && self.severity() > Severity::Notice && !is_echo
+    }
+
+    /// Whether a name follows its title.
+    fn is_named(&self, visit: &Visit, is_at_home: bool) -> bool {
+        !is_at_home && (self.lead.subject != Subject::Cluster || visit.cluster_names().len() > 1)
+    }
+
     fn verdicts(&self) -> impl Iterator<Item = &'a Verdict> {
         [self.lead].into_iter().chain(self.rest.iter().copied())
     }
@@ -138,16 +149,12 @@ impl<'a> Card<'a> {
                 span.runbook title=(kind.when) { "Runbook: " (kind.runbook) }
             }
         };
-        // Beside the verdict that no broker answers, the one on offline partitions says the same.
-        let is_folded = matches!(self.shelf, Shelf::Known | Shelf::Other)
-            || self.severity() == Severity::Notice
-            || (self.shelf == Shelf::Outage && self.severity() == Severity::Unknown);
         html! {
-            @if is_folded {
+            @if !self.is_pressing() {
                 details.card.folded.(severity) data-kind=(kind.name) data-key={ "folded " (self.identity()) } {
                     summary {
                         (badge(severity, if acknowledged.is_some() { "acknowledged" } else { severity })) " "
-                        span.what { strong { (kind.title) } " " (self.plain_subject(visit)) }
+                        span.what { strong { (kind.title) @if self.is_named(visit, false) { ":" } } " " (self.plain_subject(visit)) }
                         @if let Some(at) = at { (time(at, visit.now)) }
                     }
                     div.body { (body) }
@@ -158,7 +165,7 @@ impl<'a> Card<'a> {
                         (badge(severity, severity)) " "
                         @if let Some(at) = at { (time(at, visit.now)) } @else { span.since { "Began " (time(*since, visit.now)) } }
                     }
-                    div.body { h3 { (kind.title) " " span.of { (self.subject(visit, is_at_home)) } } (body) }
+                    div.body { h3 { (kind.title) @if self.is_named(visit, is_at_home) { ":" } " " span.of { (self.subject(visit, is_at_home)) } } (body) }
                 }
             }
         }
@@ -199,7 +206,7 @@ impl<'a> Card<'a> {
         html! {
             li data-verdict=(words.flatten().collect::<Vec<_>>().join(" ")) {
                 @if let Some(topic) = subject.topic().filter(|_| !self.rest.is_empty()) {
-                    strong { (topic_name(self.cluster, topic)) } " "
+                    strong { (topic_name(self.cluster, topic)) ":" } " "
                     @if finding.severity != self.severity() { (badge(finding.severity.as_str(), finding.severity.as_str())) " " }
                 }
                 span.text { (finding.meaning) }
@@ -261,17 +268,17 @@ impl<'a> Card<'a> {
                     Notes::FromPages => form.controls data-post="api/v1/acks" data-select=(select) {
                         label.wide { "Reason" input name="reason" required maxlength="500" autocomplete="off"; }
                         label {
-                            "For"
+                            "How long"
                             select name="seconds" {
                                 @for (hours, text) in [(1, "1 hour"), (6, "6 hours"), (24, "1 day"), (168, "7 days")] { option value=(hours * 3600) { (text) } }
-                                @if may_retire { option value="retired" { "Good: retire the group" } }
+                                @if may_retire { option value="retired" { "Retire it, until it runs again" } }
                             }
                         }
                         button.primary { "Acknowledge" }
                         output data-keep {}
                     },
                     Notes::FromCommands => {
-                        p.hint { "This stops the page, and writes nothing to Kafka. Put in your own reason. With a password on the daemon, you could do it here." }
+                        p.hint { "This keeps it from paging, and writes nothing to Kafka. Put in your own reason. With a password on the daemon, you could do it here." }
                         (command::block(visit, self.cluster, None, &[&command::bare(self.cluster, "ack", &flags())]))
                     }
                     Notes::Refused => p.hint {

@@ -79,10 +79,15 @@ fn complete(
         files.insert(CERTIFICATE);
     }
     html! {
-        (bare)
+        (unbroken(bare))
         span.access {
-            @for flag in flags { " " (flag) }
-            @if asks_daemon { " --url=" span.url { (addresses(&visit.url)) } }
+            @for flag in flags { " " (unbroken(&flag)) }
+            @if asks_daemon { " " span.word { "--url=" span.url { (addresses(&visit.url)) } } }
         }
     }
+}
+
+/// A browser would otherwise end a line in the middle of a flag.
+fn unbroken(text: &str) -> Markup {
+    html! { @for (index, part) in text.split(" --").enumerate() { @if index > 0 { " " } span.word { @if index > 0 { "--" } (part) } } }
 }

@@ -130,10 +130,10 @@ impl Standing<'_> {
         let members = self.members().map(|count| words::count(count as i64, "member"));
         html! {
             @match (&self.group.status, members) {
-                (Some(status), members) => { (&*status.state) " " span.aside { (members.unwrap_or_default()) } }
+                (Some(status), members) => { (&*status.state) " " span.aside.brief { (members.unwrap_or_default()) } }
                 _ if self.group.is_guest => { "In another shard" }
                 _ if self.is_gone() => { "Deleted or expired" }
-                (None, Some(members)) => { (members) " " span.aside { "last known" } }
+                (None, Some(members)) => { span.brief { (members) } " " span.aside { "last known" } }
                 (None, None) => span.faint { "unknown" },
             }
         }

@@ -7,11 +7,12 @@ use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 use tokio::sync::Semaphore;
 
-use super::parts::{clock, name, relative};
+use super::parts::{clock, cluster_name, name, relative};
 use super::view::{Cluster, link};
 use super::visit::Visit;
+use crate::domain::snapshot::Source;
 use crate::domain::subject::Severity;
-use crate::domain::units::Span;
+use crate::domain::units::{Span, Timestamp};
 use crate::verdict::report::Verdict;
 
 const SECTIONS: [(&str, &str); 6] = [
@@ -19,12 +20,13 @@ const SECTIONS: [(&str, &str); 6] = [
     ("groups", "Groups"),
     ("topics", "Topics"),
     ("incidents", "Incidents"),
-    ("plan", "Plan a stop"),
+    ("plan", "Plan"),
     ("cluster", "Cluster"),
 ];
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E\
-    %3Crect width='16' height='16' rx='4' fill='%232457d6'/%3E%3Cpath d='M3 12 8 6v4l5-6' fill='none' \
-    stroke='white' stroke-width='1.8' stroke-linejoin='round' stroke-linecap='round'/%3E%3C/svg%3E";
+    %3Crect width='16' height='16' rx='4' fill='%232457d6'/%3E%3Cpath d='M3 8h6' stroke='white' \
+    stroke-width='3'/%3E%3Cpath d='M9 8h4' stroke='white' stroke-opacity='.45' stroke-width='3'/%3E\
+    %3Cpath d='M9 4v8' stroke='white' stroke-width='1.5' stroke-linecap='round'/%3E%3C/svg%3E";
 
 /// Pages are drawn off the threads that answer scrapes, and take one core at most.
 static DRAWING: Semaphore = Semaphore::const_new(1);
@@ -75,8 +77,7 @@ fn frame(visit: &Visit, sheet: &Sheet) -> Markup {
     let (clusters, names) = (visit.view().clusters, visit.cluster_names());
     let is_critical = |verdict: &Verdict| verdict.severity() == Severity::Critical;
     let is_urgent = clusters.iter().any(|cluster| cluster.verdicts.first().is_some_and(is_critical));
-    let polled = clusters.iter().filter(|cluster| !cluster.facts.sources.is_empty());
-    let polled_at = polled.map(|cluster| cluster.facts.at).min();
+    let read_at = clusters.iter().filter_map(|cluster| last_answer(*cluster)).min();
     let intervals =
         clusters.iter().filter_map(|cluster| Some(Span::from(visit.settings(*cluster)?.poll.interval)));
     let refresh = intervals.min().unwrap_or_default().clamp(Span::seconds(1), Span::seconds(5));
@@ -106,7 +107,7 @@ fn frame(visit: &Visit, sheet: &Sheet) -> Markup {
                             placeholder="Find a group or topic" aria-label="Find a group or topic" aria-keyshortcuts="/";
                     }
                     p #age {
-                        @if let Some(at) = polled_at { span { "Polled " (relative(at, visit.now)) } " " (clock(at)) } @else { "Not polled yet" }
+                        @if let Some(at) = read_at { span { "Kafka read " (relative(at, visit.now)) } " " (clock(at)) } @else { "Kafka not read yet" }
                     }
                 }
                 div #silence.banner role="alert" data-keep hidden {}
@@ -138,22 +139,27 @@ fn switcher(visit: &Visit, section: &str, names: &[&str]) -> Markup {
     }
 }
 
+/// A poll that reaches no broker makes nothing newer.
+fn last_answer(cluster: Cluster<'_>) -> Option<Timestamp> {
+    cluster.facts.sources.get(&Source::Metadata)?.last_success
+}
+
 fn warning(visit: &Visit, cluster: Cluster<'_>) -> Markup {
     let Cluster { facts, stale, .. } = cluster;
-    let answered_at = facts.sources.values().next().and_then(|metadata| metadata.last_success);
     html! {
         @if stale || facts.cluster.is_none() {
             p.banner data-key={ "banner " (cluster.name.unwrap_or_default()) } {
-                @if let Some(cluster) = cluster.name { (name(cluster)) ": " }
+
                 @if facts.sources.is_empty() {
                     strong { "The first poll has not finished." } " What follows is from the saved state, if there is any."
                 } @else if stale {
                     strong { "The polls have stopped." } " What follows is from " (clock(facts.at)) ", " (relative(facts.at, visit.now)) "."
                 } @else {
                     strong { "No broker answers." } " What follows is the last that was known"
-                    @if let Some(at) = answered_at { ", from " (clock(at)) ", " (relative(at, visit.now)) }
+                    @if let Some(at) = last_answer(cluster) { ", from " (clock(at)) ", " (relative(at, visit.now)) }
                     ". Deadlines still count."
                 }
+                (cluster_name(visit, cluster))
             }
         }
     }

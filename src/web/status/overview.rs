@@ -58,8 +58,7 @@ pub fn page(visit: &Visit) -> Sheet {
 }
 
 fn headline(view: &View<'_>, cards: &[Card<'_>], groups: usize) -> Markup {
-    let pressing =
-        || cards.iter().filter(|card| card.shelf < Shelf::Known && card.severity() > Severity::Notice);
+    let pressing = || cards.iter().filter(|card| card.is_pressing());
     let is_seeing = view.clusters.iter().all(|cluster| !cluster.stale && cluster.facts.cluster.is_some());
     html! {
         h1 {

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::command;
 use super::figures::Standing;
 use super::layout::Sheet;
-use super::parts::{badge, carried, cluster_name, group_name, name, nothing, time, topic_name};
+use super::parts::{badge, carried, clock, cluster_name, group_name, name, nothing, topic_name};
 use super::table::{Column, Table};
 use super::view::{Cluster, link};
 use super::visit::Visit;
@@ -80,10 +80,10 @@ fn answer(visit: &Visit, (length, downtime): (&str, Span), pattern: Option<Regex
     let is_blind = view.clusters.iter().any(|cluster| cluster.stale || cluster.facts.cluster.is_none());
     let (all, stop) = (count(chosen.len() as i64, "group"), words::span(downtime));
     let (tone, verdict) = match (losing, unknown) {
-        (1.., _) => ("critical", format!("No. {} of {all} would lose something in {stop}.", number(losing))),
-        (_, 1..) => ("unknown", format!("Unknown. It cannot be told for {} of {all}.", number(unknown))),
-        _ if is_blind || !missing.is_empty() => ("unknown", "Unknown. Not all of it can be seen now.".into()),
-        _ => ("fine", format!("Yes. {all} may stop for {stop}.")),
+        (1.., _) => ("critical", format!("No: {} of {all} would lose something in {stop}.", number(losing))),
+        (_, 1..) => ("unknown", format!("Unknown: it cannot be told for {} of {all}.", number(unknown))),
+        _ if is_blind || !missing.is_empty() => ("unknown", "Unknown: not all of it can be seen now.".into()),
+        _ => ("fine", format!("Yes: {all} may stop for {stop}.")),
     };
     let summary = html! {
         @if !missing.is_empty() { p.problem { "No such group is known: " (name(&some_of(missing.iter().map(|name| quoted(name))))) } }
@@ -91,7 +91,7 @@ fn answer(visit: &Visit, (length, downtime): (&str, Span), pattern: Option<Regex
             section #answer.card.(tone) {
                 h2 { span.badge.large.(tone) { (verdict) } }
                 p {
-                    "They would be back by " (time(visit.now + downtime, visit.now)) ". "
+                    "That is until " (clock(visit.now + downtime)) ". "
                     @if losing > 0 && unknown > 0 { "For " (number(unknown)) " more it cannot be told. " }
                     @if !ticked.is_empty() { a href=(visit.with(&[("group", None)])) { "Untick all" } }
                 }

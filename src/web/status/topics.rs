@@ -114,7 +114,7 @@ pub fn table<'a>(visit: &'a Visit, prefix: &'a str, size: usize) -> Table<'a, Ro
         Column::new("Readers", |row: &Row<'a>| html! { (number(row.readers as i64)) })
             .most_first(|row| Some(row.readers as i64))
             .numeric(),
-        Column::new("Offsets kept", |row: &Row<'a>| known(row.records().map(number)))
+        Column::new("Offsets in the log", |row: &Row<'a>| known(row.records().map(number)))
             .most_first(|row| row.records().ok())
             .numeric(),
         Column::new("Retention", |row: &Row<'a>| retention(row.config()))
@@ -187,7 +187,7 @@ pub fn one(visit: &Visit) -> Sheet {
         }
         dl #facts.facts.sheet {
             div { dt { "Retention" } dd { (retention(config)) } }
-            div { dt { "Offsets kept" } dd { (known(row.records().map(number))) } }
+            div { dt { "Offsets in the log" } dd { (known(row.records().map(number))) } }
             div { dt { "Partitions" } dd { (number(row.partitions() as i64)) } }
             @if let Ok(config) = config {
                 @if let Some(count) = config.min_isr { div { dt { "min.insync.replicas" } dd { (count) } } }

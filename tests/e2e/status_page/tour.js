@@ -21,7 +21,7 @@ async function tour({ page, url, proxy, inspect, copy }) {
     await page.locator("article.card").evaluateAll((cards) => cards.map((one) => `${one.parentElement.id} ${one.dataset.kind}`)),
     ["preventable retention", "preventable expiry", "done incident", "done incident"],
   );
-  assert.equal(await card("expiry").locator("h3").innerText(), `Offsets expire ${HOSTILE} on 2 topics`);
+  assert.equal(await card("expiry").locator("h3").innerText(), `Offsets expire: ${HOSTILE} on 2 topics`);
   assert.match(await card("expiry").locator(".when").innerText(), /critical\s+in 2\dm.*\s+\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC/);
   assert.equal(await page.locator("main img").count(), 0);
   await inspect("overview");
@@ -106,7 +106,7 @@ async function tour({ page, url, proxy, inspect, copy }) {
   await page.keyboard.press("Enter");
   await see("would lose something in 1d 12h");
   await page.getByRole("checkbox", { name: "analytics" }).press("Space");
-  await see("No. 1 of 1 group");
+  await see("No: 1 of 1 group");
   assert.ok(await isFocused(page.getByRole("checkbox", { name: "analytics", checked: true })));
   await inspect("plan");
   const planned = await copy(page.locator("#answer"));
@@ -124,7 +124,8 @@ async function tour({ page, url, proxy, inspect, copy }) {
   await please("check the restore");
   await page.goto(`${url}/`);
   await see("Nothing needs you now");
-  await card("held", "two  spaces").waitFor();
+  await card("held", "two  spaces").locator("summary").first().click();
+  assert.match(await paste(await copy(card("held", "two  spaces"))), /Plan: release 1 group/);
   await inspect("calm");
   await page.locator("#acks").getByRole("button", { name: "Take back" }).click();
   await see("1 thing needs you");
@@ -134,6 +135,7 @@ async function tour({ page, url, proxy, inspect, copy }) {
   await card("blind").waitFor();
   assert.match(await page.locator(".card").first().innerText(), /No broker answers[^]*Start broker 0 first/);
   assert.match(await row("search").innerText(), /300\s+last known/);
+  await page.locator("#age").getByText(/^([2-9]|\d\d)s ago/).waitFor();
   await inspect("kafka-down");
   await please("freeze the daemon");
   const alarm = page.getByRole("alert");

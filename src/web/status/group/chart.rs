@@ -13,8 +13,10 @@ use super::lookback::{Choice, Lookback};
 use super::timeline::Mark;
 use crate::assess::facts::PositionFacts;
 use crate::domain::names::TopicName;
+use crate::domain::subject::Subject;
 use crate::domain::units::{Span, Timestamp};
 use crate::history::course::{MAX_POINTS, Point};
+use crate::verdict::kinds::retention;
 use crate::web::status::parts::absolute;
 use crate::web::status::visit::Visit;
 use crate::words::{self, number};
@@ -37,6 +39,8 @@ pub struct Chart<'a> {
     /// Oldest first. The last may be the latest poll's, which is no sample.
     points: Vec<Point>,
     spacing: Span,
+    /// When retention may reach the commit, if that is a verdict.
+    overtaken_at: Option<Timestamp>,
     lookback: &'a Lookback,
 }
 
@@ -86,7 +90,12 @@ impl<'a> Chart<'a> {
             }),
         );
         let spacing = lookback.interval.max(Span((times.1 - times.0).0 / MAX_POINTS));
-        Some(Self { topic, times, points, spacing, lookback })
+        let subject = Subject::Position(choice.key.clone(), topic.clone());
+        let mut verdicts =
+            choice.cluster.verdicts.iter().filter(|verdict| verdict.kind.name == retention::KIND.name);
+        let overtaken_at =
+            verdicts.find(|verdict| verdict.subject == subject).and_then(|verdict| verdict.finding.deadline);
+        Some(Self { topic, times, points, spacing, overtaken_at, lookback })
     }
 
     fn share(&self, at: Timestamp) -> f64 {
@@ -205,6 +214,11 @@ impl<'a> Chart<'a> {
                                 "↓ log start, " (number(last.commit.saturating_sub(start))) " below the commit"
                             }
                         }
+                        @if let Some(at) = self.overtaken_at {
+                            text.value.threat x="99%" y=((OFFSETS.0 + offsets.y(last.commit) - 8.0).round()) text-anchor="end" {
+                                "retention may get here " (if at > visit.now { words::relative(at, visit.now) } else { "now".into() })
+                            }
+                        }
                         @for ((_, mark), (at, text)) in &marks {
                             svg x=(self.across(*at)) y="12" overflow="visible" {
                                 title { (text) }
@@ -269,7 +283,7 @@ fn pane((top, height): (f64, f64), scale: Scale, most_ticks: i64, paths: &Markup
     html! {
         @for (_, y) in ticks() { line.grid x1="0" x2="100%" y1=(y) y2=(y) {} }
         svg y=(top) width="100%" height=(height) viewBox={ "0 0 " (WIDTH) " " (height) } preserveAspectRatio="none" { (paths) }
-        @for (tick, y) in ticks() { text.tick x="2" y=(y - 4.0) { (number(tick)) } }
+        @for (tick, y) in ticks() { text.value x="2" y=(y - 4.0) { (number(tick)) } }
     }
 }
 

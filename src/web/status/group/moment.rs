@@ -88,7 +88,7 @@ fn restore(visit: &Visit, choice: &Choice<'_>, at: Timestamp, options: &str) -> 
         command::for_group(choice.cluster, "restore", &choice.key, &format!("{options} --at={}", utc(at)));
     html! {
         div.next {
-            p { strong { "To go back there: " } "Stop the group's consumers. This shows a plan, and --execute carries it out:" }
+            p { strong { "To go back there: " } "Stop the group's consumers. This shows a plan, and " code.brief { "--execute" } " carries it out:" }
             (command::block(visit, choice.cluster, Some(&choice.key), &[&command]))
         }
     }

@@ -18,6 +18,7 @@ struct Row<'a> {
     end: Known<Offset>,
     cut: Option<Offset>,
     time_lag: Known<Span>,
+    time_lag_at_most: Option<Span>,
     headroom: Known<Option<Span>>,
     owner: Option<&'a Owner>,
 }
@@ -41,6 +42,7 @@ fn rows<'a>(group: &GroupFacts, position: &'a PositionFacts) -> Vec<Row<'a>> {
             end: log.map_or(one.end, |(_, end)| Ok(end)),
             cut: one.diverged_at,
             time_lag: one.time_lag,
+            time_lag_at_most: one.time_lag_at_most,
             headroom: one.time_headroom.map(|by_time| by_time.into_iter().chain(by_size).min()),
             owner: position.owner(one.partition),
         }
@@ -64,9 +66,14 @@ pub fn table(visit: &Visit, group: &GroupFacts, position: &PositionFacts, has_ch
         Column::new("Lag", |row: &Row<'_>| known(row.lag().map(number)))
             .most_first(|row| row.lag().ok())
             .numeric(),
-        Column::new("Time lag", |row: &Row<'_>| known(row.time_lag.map(span)))
-            .most_first(|row| Some(row.time_lag.ok()?.0))
-            .numeric(),
+        Column::new("Time lag", |row: &Row<'_>| {
+            known(
+                row.time_lag_at_most
+                    .map_or(row.time_lag.map(span), |bound| Ok(format!("at most {}", span(bound)))),
+            )
+        })
+        .most_first(|row| Some(row.time_lag.ok()?.0))
+        .numeric(),
         Column::new("Headroom", |row: &Row<'_>| {
             known(row.headroom.map(|left| left.map_or("–".into(), span)))
         })

@@ -1,3 +1,5 @@
+use std::time::Instant;
+
 use tempfile::TempDir;
 
 use super::{Site, assert_in_order, plain};
@@ -126,7 +128,7 @@ fn with_kafka_down_the_start_order_leads_and_the_last_values_stay() {
         "No broker answers.",
         "Start broker 0 first",
         "critical in 1h",
-        "Retention overtakes g",
+        "Retention overtakes: g",
         "60 last known",
     ];
     assert_in_order(&site.text("/"), &expected);
@@ -135,7 +137,7 @@ fn with_kafka_down_the_start_order_leads_and_the_last_values_stay() {
         &["It was last read 10m 1", "last known offsets", "0 40 100 60"],
     );
     assert_in_order(&site.text("/topic?name=t"), &["cannot be seen", "60 last known", "0 last known"]);
-    assert_in_order(&site.text("/plan"), &["Unknown."]);
+    assert_in_order(&site.text("/plan"), &["Unknown:"]);
     assert_in_order(&plain(&site.get("/group?name=other").1), &["no broker can be asked"]);
 }
 
@@ -158,11 +160,11 @@ fn the_planner_says_who_would_lose_what() {
 
     assert_in_order(
         &site.text("/plan?downtime=10m"),
-        &["Yes. 60 groups may stop for 10m", "hold --all-groups --downtime=10m"],
+        &["Yes: 60 groups may stop for 10m", "hold --all-groups --downtime=10m"],
     );
     assert_in_order(&site.text("/plan?downtime=10m&match=g0[0-5]"), &["hold --group-match='g0[0-5]' "]);
     let expected = [
-        "No. 2 of 2 groups would lose something in 1d 12h",
+        "No: 2 of 2 groups would lose something in 1d 12h",
         "hold --group=g007 --group=g001 --downtime=36h --execute",
         "g007 no 59m",
         "its offsets may expire A reset to earliest replays 507 offsets; one to latest skips 493.",
@@ -170,7 +172,7 @@ fn the_planner_says_who_would_lose_what() {
     assert_in_order(&site.text("/plan?downtime=36h&group=g001&group=g007"), &expected);
     assert_in_order(
         &site.text("/plan?downtime=1m&group=g001&group=typo"),
-        &["No such group is known: typo", "Unknown."],
+        &["No such group is known: typo", "Unknown:"],
     );
     for (query, problem) in [("downtime=soon", "The length:"), ("match=(", "The pattern:")] {
         let (status, page) = site.get(&format!("/plan?{query}"));
@@ -217,4 +219,16 @@ fn a_chart_leaves_a_gap_where_nothing_was_sampled_and_outlives_its_group() {
     world.poll();
     let gone = Site::new(world.report(), &[&flag]).text(world_then);
     assert_in_order(&gone, &[&["This group is gone"], &expected[..]].concat());
+}
+
+#[test]
+fn a_report_that_is_not_renewed_is_said_to_be_old() {
+    let site = Site::new(resting(10, 10).report(), &["--poll.interval=100ms", "--metrics.max-age=1s"]);
+    let began = Instant::now();
+    let text = std::iter::repeat_with(|| site.text("/"))
+        .find(|text| text.contains("The polls have stopped") || began.elapsed().as_secs() > 60);
+    assert_in_order(
+        &text.unwrap(),
+        &["What follows is from 2027-01-15 08:00:45 UTC", "Nothing is known to need you"],
+    );
 }
