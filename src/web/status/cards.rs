@@ -1,7 +1,7 @@
 //! Verdicts as cards: one for a group and a cause, each on the shelf that says how to take it.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use maud::{Markup, html};
 use serde_json::json;
@@ -15,7 +15,7 @@ use crate::domain::spelled::{Spelled, spelled};
 use crate::domain::subject::{Severity, Subject};
 use crate::domain::units::Timestamp;
 use crate::verdict::kind::Exit;
-use crate::verdict::kinds::{blind, held, incident};
+use crate::verdict::kinds::{blind, held, incident, stopped, uncommitted};
 use crate::verdict::phrases;
 use crate::verdict::report::Verdict;
 use crate::web::notes::Notes;
@@ -23,6 +23,8 @@ use crate::words::{count, quoted};
 
 /// A card away from its group's page names so many topics.
 const TOPICS_SHOWN: usize = 5;
+/// Their remedies would spoil a restore, so they must not stand above the card of a loss.
+const AFTER_A_RESTORE: [&str; 2] = [stopped::KIND.name, uncommitted::KIND.name];
 
 spelled! {
     /// In the order of the overview.
@@ -71,8 +73,18 @@ pub struct Card<'a> {
 /// `verdicts` come the worst first.
 pub fn deal<'a>(verdicts: impl IntoIterator<Item = (Cluster<'a>, &'a Verdict)>) -> Vec<Card<'a>> {
     let (mut cards, mut places) = (Vec::<Card<'a>>::new(), HashMap::new());
+    let verdicts: Vec<_> = verdicts.into_iter().collect();
+    let losses = verdicts
+        .iter()
+        .filter(|(_, one)| one.kind.name == incident::KIND.name && one.severity() > Severity::Notice);
+    let lost: BTreeSet<_> = losses.map(|(cluster, verdict)| (cluster.name, &verdict.subject)).collect();
     for (cluster, verdict) in verdicts {
-        let shelf = Shelf::of(verdict);
+        let must_wait =
+            AFTER_A_RESTORE.contains(&verdict.kind.name) && lost.contains(&(cluster.name, &verdict.subject));
+        let shelf = match Shelf::of(verdict) {
+            Shelf::Preventable if must_wait => Shelf::Other,
+            shelf => shelf,
+        };
         let cause = verdict.subject.group().map(|group| (cluster.name, group, verdict.kind.name, shelf));
         let place = cause.map_or(cards.len(), |cause| *places.entry(cause).or_insert(cards.len()));
         match cards.get_mut(place) {

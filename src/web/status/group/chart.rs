@@ -89,7 +89,11 @@ impl<'a> Chart<'a> {
                 latest.at >= times.0 && points.last().is_none_or(|last| last.at < latest.at)
             }),
         );
-        let spacing = lookback.interval.max(Span((times.1 - times.0).0 / MAX_POINTS));
+        // At its size limit, the history keeps fewer samples than the settings say.
+        let mut steps: Vec<Span> = points.windows(2).map(|pair| pair[1].at - pair[0].at).collect();
+        steps.sort();
+        let usual = steps.get(steps.len() / 2).copied().filter(|_| steps.len() > 2).unwrap_or_default();
+        let spacing = lookback.interval.max(Span((times.1 - times.0).0 / MAX_POINTS)).max(usual);
         let subject = Subject::Position(choice.key.clone(), topic.clone());
         let mut verdicts =
             choice.cluster.verdicts.iter().filter(|verdict| verdict.kind.name == retention::KIND.name);
@@ -203,7 +207,7 @@ impl<'a> Chart<'a> {
                             text x=(self.across(at)) y=(HEIGHT - 6) text-anchor="middle" { (label) }
                         }
                         (pane(OFFSETS, offsets, 4, &paths))
-                        (pane(LAG, lags, 2, &html! {
+                        (pane(LAG, lags, 3, &html! {
                             path.unread d=(self.band(lags, |point| Some((0, lag(point)?)))) {}
                             path.end d=(self.line(lags, lag)) {}
                         }))

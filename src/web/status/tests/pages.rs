@@ -74,6 +74,23 @@ fn what_can_be_prevented_leads_however_much_harm_was_done() {
 }
 
 #[test]
+fn starting_a_group_is_not_advised_before_restoring_it() {
+    let mut world = resting(5000, 4000);
+    for topics in [Some(&["t"][..]), None] {
+        world.members(Protocol::Classic, topics);
+        world.poll();
+    }
+    world.wait(Span::hours(1));
+    assert_in_order(&Site::new(world.report(), &[]).text("/"), &["can still be prevented", "Stopped: g"]);
+
+    world.commit(0, 0);
+    world.poll();
+    world.wait(Span::hours(1));
+    let text = Site::new(world.report(), &[]).text("/");
+    assert_in_order(&text, &["1 thing needs you", "Lost its place: g", "Hazards and notices", "Stopped: g"]);
+}
+
+#[test]
 fn a_command_has_the_way_to_the_brokers_and_to_the_daemon() {
     let mut world = expiring(1);
     world.settings.cluster = Some("eu".into());
