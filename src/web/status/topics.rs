@@ -219,7 +219,7 @@ fn partitions(visit: &Visit, row: &Row<'_>) -> Markup {
     let facts = row.cluster.facts;
     let mut all: BTreeMap<PartitionId, Partition> =
         row.topic.iter().flat_map(|topic| topic.numbered()).map(|(id, one)| (id, one.clone())).collect();
-    // A partition without a leader tells no ISR, and its last one says which broker to start.
+    // A partition without a leader tells no ISR, so those that can lead it safely stand in.
     for (at, isr) in facts.offline.iter().filter(|(at, _)| *at.topic == *row.name) {
         all.entry(at.partition).or_insert_with(|| Partition::unread(None, None)).isr.clone_from(isr);
     }
@@ -245,7 +245,7 @@ fn partitions(visit: &Visit, row: &Row<'_>) -> Markup {
             .least_first(|(_, one)| Some(one.leader?.0.into())),
         Column::new("Replicas", |(_, one): &Line| brokers(&one.replicas)),
         Column::new("In sync", |(_, one): &Line| {
-            html! { (brokers(&one.isr)) @if one.leader.is_none() { " " span.aside { "last known" } } }
+            html! { (brokers(&one.isr)) @if one.leader.is_none() { " " span.aside { "safe to lead, as last known" } } }
         }),
         Column::new("Start", |(_, one): &Line| known(one.start.map(|offset| number(offset.0)))).numeric(),
         Column::new("End", |(_, one): &Line| known(one.end.map(|offset| number(offset.0))))

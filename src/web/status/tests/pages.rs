@@ -153,7 +153,7 @@ fn with_kafka_down_the_start_order_leads_and_the_last_values_stay() {
         &site.text("/group?name=g"),
         &["It was last read 10m 1", "last known offsets", "0 40 100 60"],
     );
-    assert_in_order(&site.text("/topic?name=t"), &["cannot be seen", "60 last known", "0 last known"]);
+    assert_in_order(&site.text("/topic?name=t"), &["cannot be seen", "60 last known", "0 safe to lead"]);
     assert_in_order(&site.text("/plan"), &["Unknown:"]);
     assert_in_order(&plain(&site.get("/group?name=other").1), &["no broker can be asked"]);
 }
