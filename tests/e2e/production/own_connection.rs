@@ -48,19 +48,21 @@ fn both_tails_read_the_same(version: &'static str, codec: u8) {
         "--tls.server-name=kafka.example",
     ];
     let exporters = [Exporter::spawn(offsetwatch().args(flags)), Exporter::start(cluster, &[])];
-    let agree = |groups: &[&str], records: u32| {
-        let read = format!("offsetwatch_offsets_log_records_total == {records}");
+    let agree = |groups: &[&str], records: &str| {
+        let read = format!("offsetwatch_offsets_log_records_total {records}");
         let times = exporters.each_ref().map(|exporter| {
-            exporter.expect(&[&read, "offsetwatch_source_up source=offsets_log == 1"]);
+            let last = format!("_last_commit_timestamp_seconds g={} > 0", groups[groups.len() - 1]);
+            exporter.expect(&[&read, &last, "offsetwatch_source_up source=offsets_log == 1"]);
             let scrape = exporter.after_polls(1);
             let time = |group| scrape.value(&format!("_last_commit_timestamp_seconds g={group}"));
             groups.iter().map(time).collect::<Vec<_>>()
         });
         assert_eq!(times[0], times[1]);
     };
-    agree(&["busy", "transactional"], 10_100);
+    agree(&["busy", "transactional"], "== 10100");
     cluster.stop_broker(0);
     cluster.start_broker(0);
     cluster.commit("late", "t", &all(0));
-    agree(&["busy", "transactional", "late"], 10_150);
+    // A ZooKeeper-mode broker that starts tells of no topics at first, which brings a replay.
+    agree(&["busy", "transactional", "late"], "> 10149");
 }
