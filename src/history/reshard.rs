@@ -31,9 +31,12 @@ struct Stamp<'a> {
 struct Contents {
     at: Timestamp,
     groups: Vec<(GroupKey, GroupShape, Vec<i64>)>,
-    /// Of the topics that those groups read: the packed shape, and the offsets.
-    logs: BTreeMap<String, Option<(Vec<u8>, Vec<i64>)>>,
+    /// Of the topics that those groups read.
+    logs: BTreeMap<String, Option<Log>>,
 }
+
+/// The packed shape, and the offsets.
+type Log = (Vec<u8>, Vec<i64>);
 
 /// `owner` gives a group's index in `to`. Returns the damage that was passed over.
 pub fn rewrite(

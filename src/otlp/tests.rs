@@ -87,7 +87,10 @@ fn scrape(text: &str) -> Scrape {
 
 fn batches(current: &str, previous: &str) -> Vec<Vec<Metric>> {
     let (mut batches, times) = (Vec::new(), Times { counted_since: 1, now: 2 });
-    let keep = |batch| io::Result::Ok(batches.push(batch));
+    let keep = |batch| {
+        batches.push(batch);
+        io::Result::Ok(())
+    };
     batch::convert(&scrape(current), Some(&scrape(previous)), times, keep).unwrap();
     batches
 }
