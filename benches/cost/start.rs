@@ -11,6 +11,8 @@ use crate::support::*;
 pub const MAX_START: Duration = Duration::from_secs(900);
 const UNKNOWN: &str = "kafka_consumergroup_unknown_partitions";
 
+type Test<'a> = &'a dyn Fn(&Page) -> bool;
+
 /// Waits until every commit has a precise time lag, and says when each stage was reached.
 pub fn converge(what: &str, ours: &Subject, load: &Load) {
     let count = |page: &Page, start: &str| page.values(start).count();
@@ -23,7 +25,7 @@ pub fn converge(what: &str, ours: &Subject, load: &Load) {
             && !page.text.lines().any(|line| line.starts_with(UNKNOWN) && line.contains("value=\"headroom\""))
     };
     let is_precise = |page: &Page| count(page, UNKNOWN) == 0;
-    let stages: [(&str, &dyn Fn(&Page) -> bool); 4] = [
+    let stages: [(&str, Test<'_>); 4] = [
         ("has lag", &has_lag),
         ("has decided every verdict", &is_decided),
         ("has a value or a bound for every time lag and headroom", &is_bounded),

@@ -1,4 +1,4 @@
-//! One task for each cluster, kept in step with the settings.
+//! One thread for each cluster, kept in step with the settings.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
+use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio::task::{JoinHandle, block_in_place};
+use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::MissedTickBehavior;
 use tracing::Instrument;
 
@@ -146,17 +147,17 @@ impl Running {
             .name
             .as_ref()
             .map_or_else(tracing::Span::none, |name| tracing::error_span!("cluster", cluster = name));
-        let task = tokio::spawn(
-            watch_cluster(
-                watcher,
-                |watcher| watcher.look().boxed(),
-                settings.clone(),
-                metrics,
-                (publish, refusals),
-                stopped,
-            )
-            .instrument(span),
+        let watching = watch_cluster(
+            watcher,
+            |watcher| watcher.look().boxed(),
+            settings.clone(),
+            metrics,
+            (publish, refusals),
+            stopped,
         );
+        // On one thread, what a step of the poll frees is there for the next: each has a heap of its own.
+        let runtime = Handle::current();
+        let task = spawn_blocking(move || runtime.block_on(watching.instrument(span)));
         Ok(Self { settings: settings.clone(), feed, stop, task })
     }
 
@@ -208,9 +209,11 @@ async fn watch_cluster(
             let (needs, now) =
                 (needs(&report, &mut watcher.engine.store.protection_failures), report.facts.at);
             let served = Arc::clone(&publish.borrow());
-            block_in_place(|| publish.send_replace(Arc::new(served.next(report, &settings, started))));
+            publish.send_replace(Arc::new(served.next(report, &settings, started)));
             drop(served);
-            metrics.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks() as f64);
+            // The allocator keeps pages that have emptied, in case their size is wanted again soon.
+            mimalloc::collect(true);
+            metrics.tasks.set(Handle::current().metrics().num_alive_tasks() as f64);
             metrics.poll_duration.observe(started.elapsed().as_secs_f64());
             protect::round(&mut watcher, &settings, &metrics, (&needs, now)).await;
             watcher.live.save_if_due(&watcher.engine.store).await;

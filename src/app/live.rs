@@ -132,6 +132,8 @@ impl Cluster for Live {
     }
 
     fn with_ledger<T>(&mut self, step: impl FnOnce(Option<&mut Ledger>) -> T) -> T {
+        // What reading the replies has left empty must not add to the peak.
+        mimalloc::collect(true);
         block_in_place(|| match &self.tail {
             Some(tail) => tail.with_ledger(step),
             None => step(None),

@@ -97,7 +97,7 @@ impl Describer<'_> {
                 facts
                     .log_incidents
                     .extend(log.incidents.iter().filter(|_| is_ours).map(|incident| (at(), *incident)));
-                for replica in &log.replicas {
+                for replica in log.replicas.iter() {
                     *facts.out_of_sync.entry(*replica).or_default() +=
                         usize::from(!log.isr.contains(replica));
                 }
@@ -106,9 +106,10 @@ impl Describer<'_> {
                     _ if !is_ours => {}
                     // The broker's view is behind; it has yet to hear of this partition.
                     None if topic.is_some() && partition.is_none() => {}
-                    None => facts
-                        .offline
-                        .push((at(), self.store.safe_leaders.get(&at()).unwrap_or(&log.isr).clone())),
+                    None => facts.offline.push((
+                        at(),
+                        self.store.safe_leaders.get(&at()).map_or_else(|| log.isr.to_vec(), Vec::clone),
+                    )),
                     Some((cycle, partition)) => {
                         let is_under = partition.isr.len() < cycle.required_isr(partition, min_isr);
                         facts

@@ -5,7 +5,7 @@ use crate::domain::configs::TopicConfig;
 use crate::domain::incident::Proof;
 use crate::domain::incident::{Cut, Event, LogIncident, LogIncidentKind};
 use crate::domain::names::{TopicName, TopicPartition};
-use crate::domain::snapshot::{Cycle, Partition, Snapshot, Topic};
+use crate::domain::snapshot::{Cycle, Partition, Replicas, Snapshot, Topic};
 use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Span, Timestamp};
 use crate::domain::unknown::Known;
 use crate::domain::unknown::Unknown;
@@ -210,11 +210,11 @@ fn remember_replicas(
 /// The election can be seen polls before the cut that it caused, so it is latched.
 fn remember_isr(
     log: &mut PartitionRow,
-    isr: &Vec<BrokerId>,
+    isr: &Replicas,
     leader: Option<BrokerId>,
     safe: Option<&Vec<BrokerId>>,
 ) {
-    let safe = safe.unwrap_or(&log.isr);
+    let safe = safe.map_or(&*log.isr, Vec::as_slice);
     let is_outside = |id: &BrokerId| !safe.is_empty() && !safe.contains(id);
     log.isr_replaced |=
         leader.as_ref().is_some_and(is_outside) || (!isr.is_empty() && isr.iter().all(is_outside));

@@ -67,6 +67,7 @@ impl Activity {
         {
             trend.samples.pop();
         }
+        trend.samples.reserve_exact(1);
         trend.samples.push(sample);
         // One sample from before the window stays, as its start.
         let outside = trend.samples.iter().take_while(|old| sample.at - old.at > self.window).count();

@@ -18,7 +18,7 @@ impl<K: Ord + Copy, T> Shortlist<K, T> {
             return;
         }
         self.entries.push((key, item()));
-        if self.entries.len() > self.room.saturating_mul(2) {
+        if self.entries.len() > self.room.saturating_add(self.room / 4) {
             self.prune();
         }
     }

@@ -183,12 +183,15 @@ impl Topic {
     }
 }
 
+/// A cluster has few distinct lists, which its partitions share.
+pub type Replicas = Arc<[BrokerId]>;
+
 #[derive(Clone, Debug)]
 pub struct Partition {
     pub leader: Option<BrokerId>,
     pub epoch: Option<Epoch>,
-    pub replicas: Vec<BrokerId>,
-    pub isr: Vec<BrokerId>,
+    pub replicas: Replicas,
+    pub isr: Replicas,
     pub start: Known<Offset>,
     /// The high watermark.
     pub end: Known<Offset>,
@@ -218,8 +221,8 @@ impl Partition {
         Self {
             leader,
             epoch,
-            replicas: Vec::new(),
-            isr: Vec::new(),
+            replicas: Replicas::default(),
+            isr: Replicas::default(),
             start: Err(reason),
             end: Err(reason),
             stable: Err(reason),
@@ -233,8 +236,8 @@ pub type StoredTopics = BTreeMap<TopicName, Vec<StoredPartition>>;
 
 #[derive(Clone, Debug)]
 pub struct StoredPartition {
-    pub replicas: Vec<BrokerId>,
-    pub isr: Vec<BrokerId>,
+    pub replicas: Replicas,
+    pub isr: Replicas,
     pub epoch: Option<Epoch>,
 }
 

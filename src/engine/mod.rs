@@ -12,6 +12,7 @@ use crate::assess::facts::{Facts, SourceHealth};
 use crate::assess::follow_up::{may_lead_on, wanted};
 use crate::assess::inputs::{Inputs, Settings};
 use crate::assess::retention::search::TimeSearch;
+use crate::assess::retention::survey::Terms;
 use crate::domain::hazard::Hazard;
 use crate::domain::incident::Event;
 use crate::domain::ledger::Ledger;
@@ -206,12 +207,10 @@ impl Engine {
     }
 
     async fn search_times(&mut self, cluster: &mut impl Cluster, snapshot: &Snapshot, cycle: &Cycle) {
-        let plan =
-            || TimeSearch::plan(snapshot, &mut self.store, &self.settings, ample_headroom, cycle.finished);
-        let search = cluster.compute(plan);
-        let mut search = if self.refines_times { search } else { search.for_verdicts_alone() };
+        let (settings, refines, now) = (&self.settings, self.refines_times, cycle.finished);
+        let mut search = TimeSearch::new(Terms { snapshot, settings, ample: ample_headroom, refines, now });
         loop {
-            let probes = search.next_round(&mut self.store);
+            let probes = cluster.compute(|| search.next_round(&mut self.store));
             let answers = if probes.is_empty() { None } else { cluster.look_up(cycle, &probes).await };
             let Some(answers) = answers else { return };
             for (probe, answer) in probes.iter().zip(answers) {

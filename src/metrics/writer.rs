@@ -149,7 +149,10 @@ pub fn write_label(line: &mut Vec<u8>, name: &str, label: Label<'_>) {
     line.extend_from_slice(name.as_bytes());
     line.extend_from_slice(b"=\"");
     let mut rest = text.as_bytes();
-    while let Some(at) = rest.iter().position(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
+    let is_special = |byte: &u8| matches!(byte, b'\\' | b'"' | b'\n');
+    // With no early exit, this takes many bytes at a time.
+    let has_special = rest.iter().fold(false, |found, byte| found | is_special(byte));
+    while has_special && let Some(at) = rest.iter().position(is_special) {
         line.extend_from_slice(&rest[..at]);
         line.extend_from_slice(&[b'\\', if rest[at] == b'\n' { b'n' } else { rest[at] }]);
         rest = &rest[at + 1..];

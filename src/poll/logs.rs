@@ -107,10 +107,15 @@ fn store<T, A: Copy>(
     answers: Known<Vec<Known<A>>>,
     set: impl Fn(&mut Partition, Known<A>),
 ) {
-    for (target, answer) in targets.iter().zip(per_target(answers, targets.len())) {
-        let topic = topics.get_mut(&target.topic);
-        if let Some(partition) = topic.and_then(|topic| topic.partitions.get_mut(target.partition.index())) {
-            set(partition, answer);
+    let mut answers = per_target(answers, targets.len()).into_iter();
+    for of_topic in targets.chunk_by(|one, other| one.topic == other.topic) {
+        let partitions =
+            topics.get_mut(&of_topic[0].topic).map_or(&mut [][..], |topic| &mut topic.partitions);
+        for (target, answer) in of_topic.iter().zip(&mut answers) {
+            partitions
+                .get_mut(target.partition.index())
+                .into_iter()
+                .for_each(|partition| set(partition, answer));
         }
     }
 }

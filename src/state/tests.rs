@@ -87,7 +87,7 @@ fn format_1_opens_whole() {
         summary,
         [("g", BeyondEnd, 1000, 1000), ("g", Expired, 2000, 1000), ("grüppe \"2\"\n", Overtaken, 50, 100)]
     );
-    assert_eq!(store.log("t", PartitionId(0)).unwrap().isr, [BrokerId(1)]);
+    assert_eq!(store.log("t", PartitionId(0)).unwrap().isr[..], [BrokerId(1)]);
 }
 
 #[test]

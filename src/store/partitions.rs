@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use crate::domain::incident::{Cut, LogIncident};
-use crate::domain::snapshot::Partition;
+use crate::domain::snapshot::{Partition, Replicas};
 use crate::domain::units::{BrokerId, Epoch, Offset, Timestamp};
 use crate::store::time_index::TimeIndex;
 
@@ -27,9 +27,9 @@ pub struct PartitionRow {
     pub deleted_by: Deleter,
     /// Whether every poll since `last` could read the log.
     pub unbroken: bool,
-    pub replicas: Vec<BrokerId>,
+    pub replicas: Replicas,
     /// The last ISR that had a member.
-    pub isr: Vec<BrokerId>,
+    pub isr: Replicas,
     /// Whether, since `last`, the ISR was replaced by replicas that were all outside it.
     pub isr_replaced: bool,
     /// Offsets written per second, smoothed.

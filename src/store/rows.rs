@@ -63,6 +63,14 @@ impl CommitRows {
         Some(self.unpack(&self.own[at]))
     }
 
+    pub fn partitions(&self) -> impl Iterator<Item = PartitionId> {
+        self.own.iter().map(|own| own.commit.partition)
+    }
+
+    pub fn has(&self, partition: PartitionId) -> bool {
+        partition.find_in(&self.own, |own| own.commit.partition).is_ok()
+    }
+
     /// The same rows, in the memory of `other` as far as they equal those.
     pub fn sharing(self, other: &Self) -> Self {
         Self {

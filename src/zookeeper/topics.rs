@@ -77,7 +77,11 @@ pub async fn read_partitions(session: &Session, topics: Vec<TopicName>) -> Resul
             let state: State = json(session, format!("/brokers/topics/{topic}/partitions/{id}/state"))
                 .await?
                 .unwrap_or_default();
-            Ok(StoredPartition { replicas, isr: state.isr, epoch: state.leader_epoch })
+            Ok(StoredPartition {
+                replicas: Vec::into(replicas),
+                isr: state.isr.into(),
+                epoch: state.leader_epoch,
+            })
         };
         stream::iter(partitions).map(read_state).buffered(NODES_AT_ONCE).try_collect().await.map(Some)
     })

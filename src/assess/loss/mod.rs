@@ -49,18 +49,18 @@ pub fn follow(
         retries: Vec::new(),
         repeats: None,
     };
-    for known in scene.before.iter().flat_map(|before| before.commits.iter()) {
-        let id = known.commit.partition;
-        if position.as_ref().is_none_or(|position| position.commit(id).is_none()) {
+    for id in scene.before.iter().flat_map(|before| before.commits.partitions()) {
+        if position.as_ref().is_none_or(|position| !position.commits.has(id)) {
             walk.commit(id, None, trails.remove(&id));
         }
     }
     if let Some(position) = &mut position {
         let mut changed = BTreeMap::new();
         for mut known in position.commits.iter() {
-            let (id, unjudged) = (known.commit.partition, known);
+            let marks = |known: &CommitRow| (known.known_cut, known.known_overtaken, known.divergence);
+            let (id, unjudged) = (known.commit.partition, marks(&known));
             walk.commit(id, Some(&mut known), trails.remove(&id));
-            if known != unjudged {
+            if marks(&known) != unjudged {
                 changed.insert(id, known);
             }
         }

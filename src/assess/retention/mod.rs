@@ -4,4 +4,4 @@ mod goal;
 pub mod headroom;
 pub mod rescue;
 pub mod search;
-mod survey;
+pub mod survey;

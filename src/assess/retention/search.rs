@@ -4,13 +4,11 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::goal::{Aim, Goal};
-use super::survey::{Survey, survey};
-use crate::assess::inputs::Settings;
+use super::survey::{Terms, survey};
 use crate::domain::ledger::FastMap;
 use crate::domain::names::TopicPartition;
-use crate::domain::policy::Policy;
-use crate::domain::snapshot::{Cycle, Partition, Snapshot};
-use crate::domain::units::{Offset, Span, Timestamp};
+use crate::domain::snapshot::{Cycle, Partition};
+use crate::domain::units::{Offset, Timestamp};
 use crate::domain::unknown::{Known, Unknown};
 use crate::domain::wanted::{FoundRecord, TimeProbe};
 use crate::store::Store;
@@ -24,14 +22,15 @@ const EXPECTED_PROBES: usize = 2;
 /// Bounds a round's memory, and how long the most urgent goals wait for their next probe.
 const LARGEST_ROUND: usize = 4096;
 
-pub struct TimeSearch {
+pub struct TimeSearch<'a> {
+    terms: Terms<'a>,
     /// Most urgent first.
     goals: VecDeque<Goal>,
+    /// Whether a survey may find further ones.
+    has_more: bool,
     /// The largest timestamp of each partition that needed it asked; see `learn`.
     newest: BTreeMap<TopicPartition, Newest>,
     budget: usize,
-    interval: Span,
-    now: Timestamp,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,34 +39,25 @@ enum Newest {
     Is(Option<Timestamp>),
 }
 
-impl TimeSearch {
-    /// `ample` gives the headroom from which a group has no verdict, on a topic of that retention.
-    pub fn plan(
-        snapshot: &Snapshot,
-        store: &mut Store,
-        settings: &Settings,
-        ample: fn(&Policy, Span) -> Span,
-        now: Timestamp,
-    ) -> Self {
-        let Survey { deciding, refining, rechecks } = survey(snapshot, store, settings, ample, now);
-        Self {
-            goals: deciding.into_best().chain(refining.into_best()).chain(rechecks.into_best()).collect(),
-            newest: BTreeMap::new(),
-            budget: settings.max_lookups,
-            interval: settings.interval,
-            now,
-        }
-    }
-
-    /// Leaves out the look-ups that would only make a value precise.
-    pub fn for_verdicts_alone(mut self) -> Self {
-        self.goals.retain(|goal| goal.aim != Aim::Value);
-        self
+impl<'a> TimeSearch<'a> {
+    pub fn new(terms: Terms<'a>) -> Self {
+        let budget = terms.settings.max_lookups;
+        Self { terms, goals: VecDeque::new(), has_more: true, newest: BTreeMap::new(), budget }
     }
 
     /// The next look-ups, most urgent first. Empty when the search is over.
     pub fn next_round(&mut self, store: &mut Store) -> Vec<TimeProbe> {
-        let (now, interval) = (self.now, self.interval);
+        let probes = self.pursue(store);
+        if !probes.is_empty() || !self.has_more {
+            return probes;
+        }
+        let (goals, has_more) = survey(self.terms, store);
+        (self.goals, self.has_more) = (goals.into(), has_more && self.budget > 0);
+        self.pursue(store)
+    }
+
+    fn pursue(&mut self, store: &mut Store) -> Vec<TimeProbe> {
+        let (now, interval) = (self.terms.now, self.terms.settings.interval);
         let (mut probes, mut unsettled) = (Vec::new(), Vec::<Goal>::new());
         let mut times: FastMap<TopicPartition, Vec<Timestamp>> = FastMap::default();
         let room = self.budget.div_ceil(EXPECTED_PROBES).min(LARGEST_ROUND);
@@ -134,7 +124,7 @@ impl TimeSearch {
         match answer {
             // A slow broker was spared it, and gets no more about this log until the next poll.
             Err(Unknown::Pending) => {
-                log.index.failure = Some((Unknown::Pending, self.now));
+                log.index.failure = Some((Unknown::Pending, self.terms.now));
                 self.budget += 1;
             }
             _ if probe.time == TimeProbe::NEWEST => {
@@ -145,13 +135,13 @@ impl TimeSearch {
                 match *self.newest.entry(probe.at.clone()).or_insert(Newest::Wanted) {
                     Newest::Wanted => {}
                     Newest::Is(newest) if newest >= Some(probe.time) && probe.time > Timestamp(0) => {
-                        log.index.learn_of_deleted(probe.time, start, self.now);
+                        log.index.learn_of_deleted(probe.time, start, self.terms.now);
                     }
-                    Newest::Is(_) => log.index.learn(probe.time, None, range, self.now),
+                    Newest::Is(_) => log.index.learn(probe.time, None, range, self.terms.now),
                 }
             }
-            Ok(found) => log.index.learn(probe.time, found, range, self.now),
-            Err(reason) => log.index.failure = Some((reason, self.now)),
+            Ok(found) => log.index.learn(probe.time, found, range, self.terms.now),
+            Err(reason) => log.index.failure = Some((reason, self.terms.now)),
         }
     }
 }

@@ -16,15 +16,29 @@ use crate::store::commits::{GroupRow, Position};
 use crate::store::time_index::TimeIndex;
 
 const RETRY_UNSTAMPED_AFTER: Span = Span::minutes(10);
+/// Bounds memory. The next survey finds the rest.
+const LARGEST_SURVEY: usize = 4096;
 /// Ranks the positions on topics that time retention does not threaten after all others.
 const NO_RETENTION: Span = Span::hours(24 * 365 * 10);
 
-pub struct Survey {
+/// What one poll's look-ups go by.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub snapshot: &'a Snapshot,
+    pub settings: &'a Settings,
+    /// The headroom from which a group has no verdict, on a topic of that retention.
+    pub ample: fn(&Policy, Span) -> Span,
+    /// Whether to go on once the verdicts are decided.
+    pub refines: bool,
+    pub now: Timestamp,
+}
+
+struct Survey {
     /// At most two for each log, since one look-up mostly decides for all its readers.
-    pub deciding: Shortlist<Span, Goal>,
-    pub refining: Shortlist<Span, Goal>,
+    deciding: Shortlist<Span, Goal>,
+    refining: Shortlist<Span, Goal>,
     /// Values that rest on arrival times, by when those were last compared with the records' own.
-    pub rechecks: Shortlist<Option<Timestamp>, Goal>,
+    rechecks: Shortlist<Option<Timestamp>, Goal>,
 }
 
 /// One group on one topic.
@@ -44,18 +58,16 @@ struct Unread {
     aims: [Option<Aim>; 2],
 }
 
-/// Also drops from each index what no reader needs any more.
+/// The most urgent goals, and whether there are more. Also drops from each index what no reader needs.
 pub fn survey(
-    snapshot: &Snapshot,
+    Terms { snapshot, settings, ample, refines, now }: Terms<'_>,
     store: &mut Store,
-    settings: &Settings,
-    ample: fn(&Policy, Span) -> Span,
-    now: Timestamp,
-) -> Survey {
+) -> (Vec<Goal>, bool) {
+    let room = settings.max_lookups.min(LARGEST_SURVEY);
     let mut survey = Survey {
-        deciding: Shortlist::new(settings.max_lookups),
-        refining: Shortlist::new(settings.max_lookups),
-        rechecks: Shortlist::new(settings.max_routine_checks()),
+        deciding: Shortlist::new(room),
+        refining: Shortlist::new(if refines { room } else { 0 }),
+        rechecks: Shortlist::new(if refines { settings.max_routine_checks() } else { 0 }),
     };
     let retention =
         |topic: &str| snapshot.configs.topic(topic).and_then(|config| config.retention_time).ok()?;
@@ -92,16 +104,22 @@ pub fn survey(
             offsets.extend(here.iter().map(|one| one.offset));
             offsets.dedup();
             log.index.trim(&offsets);
-            log.index.failure.take_if(|(reason, at)| {
-                !matches!(reason, Unknown::NoTimestamps | Unknown::Unsupported)
-                    || now - *at >= RETRY_UNSTAMPED_AFTER
+            log.index.failure.take_if(|(reason, at)| match reason {
+                Unknown::NoTimestamps | Unknown::Unsupported => now - *at >= RETRY_UNSTAMPED_AFTER,
+                _ => *at != now,
             });
             if log.index.failure.is_none() {
                 survey.add(&Log { topic, index: &log.index, range, retention }, here, now, settings.interval);
             }
         }
     }
-    survey
+    let mut goals: Vec<Goal> = survey.deciding.into_best().collect();
+    if goals.len() < LARGEST_SURVEY {
+        goals.extend(survey.refining.into_best());
+    }
+    let has_more = goals.len() >= LARGEST_SURVEY;
+    goals.extend(survey.rechecks.into_best().filter(|_| !has_more));
+    (goals, has_more)
 }
 
 impl Reader<'_> {

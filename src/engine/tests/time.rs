@@ -126,6 +126,17 @@ fn one_look_up_for_a_log_decides_for_all_its_readers_and_bounds_their_lag() {
 }
 
 #[test]
+fn more_logs_than_one_survey_takes_are_decided_in_one_poll() {
+    let mut world = World::new(5000);
+    world.settings.max_lookups = 5000;
+    let commit = |index| Commit { partition: PartitionId(index), offset: Offset(1), epoch: None };
+    (0..5000)
+        .for_each(|partition| world.append(partition, (1..5).rev().map(|hours| START - Span::hours(hours))));
+    world.group().commits = Ok([("t".into(), (0..5000).map(commit).collect())].into());
+    assert!(world.position().partitions.iter().all(|one| one.time_lag_at_most.is_some()));
+}
+
+#[test]
 fn a_verdict_that_a_bound_does_not_decide_is_never_fine() {
     let mut world = World::new(1);
     world.settings.max_lookups = 1;

@@ -59,8 +59,8 @@ pub struct World {
 fn topic(partitions: usize) -> Topic {
     let zero = Ok(Offset(0));
     let partition = Partition {
-        replicas: vec![BROKER],
-        isr: vec![BROKER],
+        replicas: [BROKER].into(),
+        isr: [BROKER].into(),
         start: zero,
         end: zero,
         stable: zero,

@@ -1,7 +1,7 @@
 //! The tail's librdkafka consumer.
 
 use std::error::Error;
-use std::ops::Deref;
+use std::ops::{Deref, RangeInclusive};
 use std::time::{Duration, SystemTime};
 
 use openssl::error::ErrorStack;
@@ -26,8 +26,8 @@ const LONGEST_TOKEN_LIFE: Duration = Duration::from_secs(60);
 
 /// A record takes four times its size in librdkafka's queue. A larger batch still comes whole.
 const FETCH_BYTES: &str = "262144";
-/// How long a broker may hold a fetch that is not full.
-const FETCH_WAIT: Duration = Duration::from_millis(500);
+/// How long a broker may hold a fetch that is not full. Each fetch costs, even an empty one.
+const FETCH_WAIT: RangeInclusive<Duration> = Duration::from_millis(500)..=Duration::from_secs(1);
 
 /// librdkafka takes these as text.
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +54,11 @@ pub struct Client {
 /// A fetch per commit costs both sides more than its records do, so they are gathered wherever the
 /// delay is small beside the interval.
 pub fn gathering_delay(poll_interval: Duration) -> Duration {
-    if poll_interval >= FETCH_WAIT * 10 { FETCH_WAIT * 2 } else { Duration::ZERO }
+    if poll_interval >= *FETCH_WAIT.start() * 10 { fetch_wait(poll_interval) * 2 } else { Duration::ZERO }
+}
+
+fn fetch_wait(poll_interval: Duration) -> Duration {
+    (poll_interval / 15).clamp(*FETCH_WAIT.start(), *FETCH_WAIT.end())
 }
 
 /// `legacy_release` names a release from before 0.10, which cannot be asked for its versions.
@@ -66,6 +70,7 @@ pub fn create(
 ) -> KafkaResult<Client> {
     let files = fingerprint(settings);
     let mut config = client_config(settings, servers);
+    config.set("fetch.wait.max.ms", fetch_wait(poll_interval).as_millis().to_string());
     if !gathering_delay(poll_interval).is_zero() {
         config.set("fetch.min.bytes", FETCH_BYTES);
     }
@@ -160,7 +165,6 @@ fn client_config(settings: &KafkaSettings, servers: &[Address]) -> ClientConfig 
         .set("fetch.max.bytes", FETCH_BYTES)
         // librdkafka refuses a fetch size below this.
         .set("message.max.bytes", FETCH_BYTES)
-        .set("fetch.wait.max.ms", FETCH_WAIT.as_millis().to_string())
         .set("fetch.queue.backoff.ms", "5")
         .set("reconnect.backoff.max.ms", "2000")
         .set("socket.keepalive.enable", "true");

@@ -32,7 +32,7 @@ pub struct Link {
     /// Set once the broker has failed in this poll, so that it costs one deadline at most.
     pub failure: Option<WireError>,
     connection: Option<Connection>,
-    throttle: Throttle,
+    pub throttle: Throttle,
 }
 
 impl Link {

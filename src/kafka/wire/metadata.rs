@@ -13,8 +13,9 @@ use super::error::{BadReply, WireError, check_response};
 use super::question::Question;
 use crate::domain::address::Address;
 use crate::domain::filter::NameFilter;
+use crate::domain::ledger::FastMap;
 use crate::domain::names::OFFSETS_TOPIC;
-use crate::domain::snapshot::{Partition, Topic, Topics};
+use crate::domain::snapshot::{Partition, Replicas, Topic, Topics};
 use crate::domain::units::{BrokerId, Epoch, PartitionId};
 
 /// Asks for all topics. Naming one could create it.
@@ -51,24 +52,26 @@ impl Metadata<'_> {
         if brokers.is_empty() {
             return Err(WireError::Refused(ResponseError::BrokerNotAvailable));
         }
-        let mut topics = Topics::new();
+        let (mut topics, mut lists) = (Topics::new(), Lists::default());
         for topic in response.topics {
             let Some(name) = topic.name.clone() else { continue };
             let selected = self.filter.keeps(&name);
             if (selected || name.as_str() == OFFSETS_TOPIC) && !topic.partitions.is_empty() {
-                topics.insert(name.as_str().into(), read_topic(topic, selected, version));
+                topics.insert(name.as_str().into(), read_topic(topic, selected, version, &mut lists));
             }
         }
         Ok((brokers, topics, response.cluster_id.map(|id| id.as_str().into())))
     }
 }
 
-fn read_topic(topic: MetadataResponseTopic, selected: bool, version: i16) -> Topic {
+type Lists = FastMap<Vec<messages::BrokerId>, Replicas>;
+
+fn read_topic(topic: MetadataResponseTopic, selected: bool, version: i16, lists: &mut Lists) -> Topic {
     let degraded = topic.partitions.iter().any(|partition| partition.error_code != 0);
     let mut partitions = vec![Partition::unread(None, None); topic.partitions.len()];
     for partition in topic.partitions {
         if let Some(slot) = partitions.get_mut(PartitionId(partition.partition_index).index()) {
-            *slot = read_partition(partition, version);
+            *slot = read_partition(partition, version, lists);
         }
     }
     Topic {
@@ -81,8 +84,12 @@ fn read_topic(topic: MetadataResponseTopic, selected: bool, version: i16) -> Top
 }
 
 /// The error code is ignored: REPLICA_NOT_AVAILABLE comes with a leader that works.
-fn read_partition(partition: MetadataResponsePartition, version: i16) -> Partition {
-    let ids = |nodes: Vec<messages::BrokerId>| nodes.into_iter().map(|id| BrokerId(id.0)).collect();
+fn read_partition(partition: MetadataResponsePartition, version: i16, lists: &mut Lists) -> Partition {
+    let mut ids = |nodes| {
+        Arc::clone(
+            lists.entry(nodes).or_insert_with_key(|nodes| nodes.iter().map(|id| BrokerId(id.0)).collect()),
+        )
+    };
     // Before version 9 the epoch can be stale during a reassignment, and would fence our requests.
     let epoch = Epoch::from_wire(partition.leader_epoch).filter(|_| version >= 9);
     Partition {

@@ -101,7 +101,14 @@ impl Pace {
                 }
             }
             answers.resize(answered + batch.len(), Err(Unknown::BrokerError));
-            self.learn(batch.len(), began.elapsed(), Instant::now());
+            match link.throttle.left() {
+                Duration::ZERO => self.learn(batch.len(), began.elapsed(), Instant::now()),
+                // The next poll needs some of the quota too.
+                pause => {
+                    (self.batch, self.rest_until) =
+                        (batch.len().div_ceil(2), Some(Instant::now() + 2 * pause))
+                }
+            }
         }
         if answers.is_empty() {
             // Else a caller that tries again would spin while the broker rests.

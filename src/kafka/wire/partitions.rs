@@ -45,7 +45,14 @@ impl<'a, T> Batches<'a, T> {
     pub fn new(targets: &'a [Target<T>]) -> Self {
         let key = |at: &usize| (&targets[*at].topic, targets[*at].partition);
         let mut order: Vec<usize> = (0..targets.len()).collect();
-        order.sort_by_key(key);
+        // Mostly they are in order, and comparing names that are not one and the same is what costs.
+        let is_in_order = |one: &Target<T>, next: &Target<T>| match one.topic == next.topic {
+            true => one.partition <= next.partition,
+            false => one.topic < next.topic,
+        };
+        if !targets.is_sorted_by(is_in_order) {
+            order.sort_by_key(key);
+        }
         let mut layers: Vec<Vec<usize>> = Vec::new();
         for repeats in order.chunk_by(|a, b| key(a) == key(b)) {
             layers.resize_with(layers.len().max(repeats.len()), Vec::new);

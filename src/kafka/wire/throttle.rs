@@ -43,6 +43,7 @@ pub fn pause_in(key: i16, version: i16, body: &[u8]) -> Option<Duration> {
     use ApiKey as A;
     const STREAMS_GROUP_DESCRIBE: i16 = 89;
     let from_version = match ApiKey::try_from(key) {
+        Ok(A::Fetch) => 8,
         Ok(A::Metadata) => 6,
         Ok(A::OffsetCommit | A::OffsetFetch) => 4,
         Ok(A::ListOffsets | A::JoinGroup) => 3,

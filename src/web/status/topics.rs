@@ -221,7 +221,7 @@ fn partitions(visit: &Visit, row: &Row<'_>) -> Markup {
         row.topic.iter().flat_map(|topic| topic.numbered()).map(|(id, one)| (id, one.clone())).collect();
     // A partition without a leader tells no ISR, so those that can lead it safely stand in.
     for (at, isr) in facts.offline.iter().filter(|(at, _)| *at.topic == *row.name) {
-        all.entry(at.partition).or_insert_with(|| Partition::unread(None, None)).isr.clone_from(isr);
+        all.entry(at.partition).or_insert_with(|| Partition::unread(None, None)).isr = isr.as_slice().into();
     }
     let refusing: Vec<_> =
         facts.under_min_isr.iter().filter(|at| *at.topic == *row.name).map(|at| at.partition).collect();
