@@ -7,7 +7,7 @@ install_missing
 # One drives Chromium, and the other checks accessibility. Neither depends on another package.
 playwright=1.64.1
 axe=4.14.1
-browser_tools=$cache/browser/$playwright-$axe
+browser_tools=${cache:?}/browser/$playwright-$axe
 if [[ ! -d $browser_tools ]]; then
   mkdir -p "$cache/browser"
   installing=$(mktemp -d "$browser_tools.XXXXXX")
