@@ -84,11 +84,11 @@ pub fn about_itself(matches: &ArgMatches) -> Option<Vec<u8>> {
 pub fn expand_files(arguments: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>, ConfigError> {
     let parser = parser();
     let takes_value = |argument: &OsString| {
-        let name = argument.to_str().and_then(|text| text.strip_prefix("--"));
+        let Some(name) = argument.to_str().and_then(|text| text.strip_prefix("--")) else { return false };
         let mut flags =
             parser.get_arguments().chain(parser.get_subcommands().flat_map(Parser::get_arguments));
         flags.any(|flag| {
-            flag.get_long() == name && flag.get_action().takes_values() && !flag.is_require_equals_set()
+            flag.get_long() == Some(name) && flag.get_action().takes_values() && !flag.is_require_equals_set()
         })
     };
     let mut expanded: Vec<OsString> = Vec::new();

@@ -100,6 +100,9 @@ pub struct State<Topics = Vec<Topic>, Groups = Vec<Group>> {
     /// Format 3: the group in Kafka, since when it could not be held, and why.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unprotected: Vec<(String, Time, String)>,
+    /// Format 4: a topic, a partition of it, and the brokers that the controller would let lead it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub safe_leaders: Vec<(String, i32, Vec<i32>)>,
 }
 
 #[derive(Serialize, Deserialize)]

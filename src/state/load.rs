@@ -4,7 +4,7 @@ use super::format as saved;
 use super::notes;
 use crate::domain::expiry::Expiry;
 use crate::domain::incident::{Cut, Incident, LogIncident, Loss, Proof};
-use crate::domain::names::{GroupKey, TopicName};
+use crate::domain::names::{GroupKey, TopicName, TopicPartition};
 use crate::domain::protection::Failure;
 use crate::domain::rhythm::Rhythm;
 use crate::domain::snapshot::Commit;
@@ -46,6 +46,10 @@ pub fn store(state: saved::State) -> Store {
         };
         evidence(&mut store, key(&saved.group, saved.storage), &saved.topic).vacancies =
             saved.partitions.into_iter().map(vacancy).collect();
+    }
+    for (topic, partition, brokers) in state.safe_leaders {
+        let at = TopicPartition::new(&topic.as_str().into(), PartitionId(partition));
+        store.safe_leaders.insert(at, brokers.into_iter().map(BrokerId).collect());
     }
     for (name, since, cause) in state.unprotected {
         let failure = Failure { since: Timestamp(since), retry_at: Timestamp(since), cause };

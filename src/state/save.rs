@@ -58,6 +58,9 @@ pub fn state(store: &Store) -> impl Serialize {
         verdicts: latches.filter_map(|(kind, (subject, latch))| verdict(kind, subject, latch)).collect(),
         acks: store.acks.values().map(notes::save_ack).collect(),
         own_writes: store.own_writes.iter().map(own_change).collect(),
+        safe_leaders: (store.safe_leaders.iter())
+            .map(|(at, brokers)| (at.topic.to_string(), at.partition.0, ids(brokers)))
+            .collect(),
         unprotected: (store.protection_failures.iter())
             .map(|(key, failure)| (key.name.to_string(), failure.since.0, failure.cause.clone()))
             .collect(),
@@ -144,8 +147,11 @@ fn cut(cut: Cut) -> saved::Cut {
     (cut.offset.0, cut.is_exact())
 }
 
+fn ids(brokers: &[BrokerId]) -> Vec<i32> {
+    brokers.iter().map(|id| id.0).collect()
+}
+
 fn topic((name, topic): (&TopicName, &TopicRow)) -> saved::Topic {
-    let ids = |brokers: &[BrokerId]| brokers.iter().map(|id| id.0).collect();
     let sample = |last: LogSample| {
         (last.start.0, last.end.0, last.leader.map(|id| id.0), last.epoch.map(|epoch| epoch.0), last.at.0)
     };

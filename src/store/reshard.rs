@@ -37,6 +37,7 @@ impl Store {
         });
         merge(&mut self.own_writes.0, other.own_writes.0, |ours, theirs| merge(ours, theirs, |_, _| {}));
         self.protection_failures.extend(other.protection_failures);
+        self.safe_leaders.extend(other.safe_leaders);
     }
 
     /// Whether the shard's pollers will read the group.

@@ -7,29 +7,29 @@ const LOOKUPS: &str = "offsetwatch_time_lookups_total";
 #[test]
 fn neither_a_reload_nor_a_restart_reads_again_what_was_known() {
     let (cluster, files) = (Cluster::shared_kraft(), Scratch::new());
-    cluster.create_topic("again", 1, &[]);
+    cluster.create_topic("reused", 1, &[]);
     let writer = cluster.writer();
-    (0..20).for_each(|index| writer.send("again", 0, f64::from(20 - index) * 3600.0));
-    writer.write("again", 0, 1);
-    cluster.commit("again", "again", &[(0, 10)]);
+    (0..20).for_each(|index| writer.send("reused", 0, f64::from(20 - index) * 3600.0));
+    writer.write("reused", 0, 1);
+    cluster.commit("reused", "reused", &[(0, 10)]);
     let write = |labels: &str| {
         files.write(
             "c.yaml",
             format!("state.dir: {}\nkafka.labels: {labels}\n", files.path("state").display()),
         )
     };
-    let start = || Exporter::start_on(cluster, "again", &["--config.file", &write("v=1")]);
+    let start = || Exporter::start_on(cluster, "reused", &["--config.file", &write("v=1")]);
     let known = ["_lag_seconds > 35000", "_lag_seconds < 37000", "_offset_expiry_info basis=exact == 1"];
     let exporter = start();
     exporter.expect(&known).assert(&[&format!("{LOOKUPS} > 0")]);
-    cluster.commit("again", "again", &[(0, 10)]);
+    cluster.commit("reused", "reused", &[(0, 10)]);
     exporter.expect(&["_commits_total == 1"]);
 
     write("v=2");
     exporter.process.signal(Signal::HUP);
     // A replay would count from zero.
     exporter.expect(&["_lag v=2 == 11"]).assert(&["_commits_total == 1", &format!("{LOOKUPS} == 0")]);
-    cluster.commit("again", "again", &[(0, 10)]);
+    cluster.commit("reused", "reused", &[(0, 10)]);
     exporter.expect(&["_commits_total == 2", "offsetwatch_offsets_log_records_total > 0"]);
 
     exporter.stop();

@@ -5,9 +5,10 @@ use crate::domain::incident::LogIncidentKind;
 use crate::domain::names::TopicPartition;
 use crate::domain::snapshot::Partition;
 use crate::domain::units::{BrokerId, PartitionId};
+use crate::verdict::kinds::offline::start_order;
 
 #[test]
-fn eligible_replicas_stand_in_for_the_last_isr_also_through_an_outage() {
+fn eligible_replicas_stand_in_for_the_last_isr_also_through_an_outage_and_a_restart() {
     let mut world = World::new(1);
     let (first, offline) = (TopicPartition::new(&"t".into(), PartitionId(0)), |world: &mut World| {
         world.poll().offline.into_iter().find(|(at, _)| &*at.topic == "t").unwrap().1
@@ -19,6 +20,21 @@ fn eligible_replicas_stand_in_for_the_last_isr_also_through_an_outage() {
     assert_eq!(offline(&mut world), [BrokerId(1)]);
     world.reachable = false;
     assert_eq!(offline(&mut world), [BrokerId(1)]);
+    world.store = crate::state::reopened(&world.store);
+    assert_eq!(offline(&mut world), [BrokerId(1)]);
+}
+
+#[test]
+fn the_start_order_names_no_choice_that_another_has_made() {
+    let mut world = World::new(4);
+    world.poll();
+    for (index, safe) in [&[0][..], &[0, 1], &[2, 3], &[1, 2, 3]].into_iter().enumerate() {
+        *world.partition(index) = Partition::unread(None, None);
+        let at = TopicPartition::new(&"t".into(), PartitionId::from_index(index));
+        world.cycle.safe_leaders.insert(at, safe.iter().copied().map(BrokerId).collect());
+    }
+    let (_, advice) = start_order(&world.poll());
+    assert!(advice.ends_with("until these are up: broker 0; 2 or 3."), "{advice}");
 }
 
 #[test]

@@ -43,8 +43,11 @@ pub fn start_order(facts: &Facts) -> (Vec<BrokerId>, String) {
         facts.offline.iter().map(|(_, isr)| isr.iter().copied().collect()).collect();
     let in_all = |id: &&BrokerId| isrs.iter().all(|isr| isr.contains(id));
     let start_first: Vec<BrokerId> = isrs.first().into_iter().flatten().filter(in_all).copied().collect();
+    let known = || isrs.iter().filter(|isr| !isr.is_empty());
+    // Whoever waits for broker 0 need not also be told to wait for 0 or 1.
+    let is_implied = |isr: &BTreeSet<BrokerId>| known().any(|other| other != isr && other.is_subset(isr));
     let wait_for: Vec<Vec<BrokerId>> =
-        isrs.iter().filter(|isr| !isr.is_empty()).map(|isr| isr.iter().copied().collect()).collect();
+        known().filter(|isr| !is_implied(isr)).map(|isr| isr.iter().copied().collect()).collect();
     let advice = safe_start(&start_first, &wait_for);
     (start_first, advice)
 }

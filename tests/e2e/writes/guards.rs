@@ -74,6 +74,7 @@ fn nothing_but_execute_sends_a_request_that_writes(Stage { cluster, proxy, opera
         OffsetFetch,
         DescribeConfigs,
         DescribeLogDirs,
+        ListPartitionReassignments,
         OffsetForLeaderEpoch,
         FindCoordinator,
         Heartbeat,
