@@ -12,5 +12,3 @@ if ! command -v krb5kdc >/dev/null || ! command -v kadmin.local >/dev/null; then
   export KDB_MODULE_DIR
 fi
 install_missing
-# For SASL as brokers before 1.0 speak it.
-scripts/kafka-jars 0.10.2.2 >/dev/null

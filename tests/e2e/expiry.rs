@@ -263,6 +263,7 @@ fn start_streams(cluster: &Cluster, exporter: &Exporter, scratch: &Scratch) -> P
 }
 
 #[test]
+#[ignore = "run by scripts/test-matrix"]
 fn an_open_transaction_on_kraft() {
     an_open_transaction_degrades_the_basis(KRAFT);
 }

@@ -17,7 +17,7 @@ fn reshard(from: &[&Path], shards: &str, to: &Path) -> Printed {
 #[test]
 fn from_two_shards_to_three_and_to_one_no_incident_acknowledgement_or_history_is_lost() {
     let (cluster, scratch) = (Cluster::shared_kraft(), Scratch::new());
-    let keepsakes = Keepsakes::stage(cluster, "resharded");
+    let keepsakes = Keepsakes::stage(cluster, "regrouped");
     let directories = |count: usize| -> Vec<PathBuf> {
         (0..count).map(|index| scratch.path(&format!("of-{count}/{index}"))).collect()
     };
@@ -26,7 +26,7 @@ fn from_two_shards_to_three_and_to_one_no_incident_acknowledgement_or_history_is
             let own = [format!("--shard.count={count}"), format!("--shard.index={index}")];
             let state = ["--state.dir", directory.to_str().unwrap(), "--history.interval=100ms"];
             let flags = [&state[..], &[&own[0], &own[1], "--cluster.name=eu/1", NOTES]].concat();
-            let exporter = Exporter::start_on(cluster, "resharded", &flags);
+            let exporter = Exporter::start_on(cluster, "regrouped", &flags);
             let address = exporter.address.clone();
             (exporter, address)
         };

@@ -29,8 +29,8 @@ on_versions! {
 }
 
 on_versions! {
-    clean_changes_are_no_incident:
-    on_4_4(KRAFT);
+    clean_changes_are_no_incident:;
+    on_4_4(KRAFT),
     on_3_9(ZOOKEEPER_MODE),
     on_2_2("2.2.2"),
     on_1_1("1.1.1"),

@@ -9,6 +9,7 @@ use crate::support::*;
 const VERSION: &str = "0.10.2.2";
 
 #[test]
+#[ignore = "run by scripts/test-matrix"]
 fn plain_on_0_10() {
     let (zookeeper, files) = (Cluster::stopped(VERSION, 1, &[]), Scratch::new());
     zookeeper.start_coordinator();

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::net::TcpStream;
-use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 
-use super::{Process, Scratch, Signal, Slots, Taken, Znodes, eventually, free_port, wait_until};
+use super::{
+    Process, Scratch, Signal, Slots, Taken, Znodes, eventually, free_port, java, java_noting_classes,
+    wait_until,
+};
 
 pub const KRAFT: &str = "4.4.0";
 pub const ZOOKEEPER_MODE: &str = "3.9.2";
@@ -24,7 +26,8 @@ pub struct Cluster {
     /// ZooKeeper, or the controller of a KRaft cluster with several brokers.
     coordinator: Option<Node>,
     scratch: Scratch,
-    _slots: Option<Taken>,
+    /// `None` for a shared cluster.
+    slots: Option<Taken>,
 }
 
 struct Node {
@@ -54,37 +57,6 @@ impl Node {
         process.signal(signal);
         wait_until(&format!("{} to end", self.name), || process.exit_status().is_some());
     }
-}
-
-/// A JVM with the jars of a Kafka release, tuned to start quickly.
-pub fn java(version: &str) -> Command {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/kafka-jars");
-    let output = Command::new(script).arg(version).output().unwrap();
-    assert!(output.status.success(), "no Kafka {version}: {}", String::from_utf8_lossy(&output.stderr));
-    let jars = format!("{}/*", String::from_utf8(output.stdout).unwrap().trim());
-    let mut command = Command::new("java");
-    command.args([
-        "-Xmx512m",
-        "-XX:TieredStopAtLevel=1",
-        "-XX:+UseSerialGC",
-        "-XX:-UsePerfData",
-        "-cp",
-        &jars,
-    ]);
-    command.args([
-        "-XX:+UnlockDiagnosticVMOptions",
-        "-XX:-BytecodeVerificationRemote",
-        "-Djava.net.preferIPv4Stack=true",
-    ]);
-    command
-        .args(["--add-opens=java.base/sun.nio.ch=ALL-UNNAMED", "--add-opens=java.base/java.nio=ALL-UNNAMED"]);
-    command.arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
-    command.arg(concat!(
-        "-Dlog4j.configuration=file:",
-        env!("CARGO_MANIFEST_DIR"),
-        "/tests/e2e/java/log4j.properties"
-    ));
-    command
 }
 
 impl Cluster {
@@ -121,7 +93,7 @@ impl Cluster {
             brokers: (0..brokers).map(|id| Node::new(format!("broker-{id}"))).collect(),
             coordinator: None,
             scratch: Scratch::new(),
-            _slots: slots,
+            slots,
         };
         cluster.coordinator = (!cluster.is_kraft() || brokers > 1).then(|| Node::new("coordinator".into()));
         let controller =
@@ -221,8 +193,10 @@ impl Cluster {
                 .output();
             assert!(output.as_ref().unwrap().status.success(), "{output:?}");
         }
-        *node.process.lock().unwrap() =
-            Some(Process::spawn(java(self.version).arg("kafka.Kafka").arg(properties), &log));
+        // A shared broker does the most, and so loads the most classes.
+        let mut jvm =
+            if self.slots.is_none() { java_noting_classes(self.version) } else { java(self.version) };
+        *node.process.lock().unwrap() = Some(Process::spawn(jvm.arg("kafka.Kafka").arg(properties), &log));
     }
 
     /// Adds a line to the broker's settings, for its next start.
