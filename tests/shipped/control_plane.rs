@@ -44,7 +44,11 @@ impl ControlPlane {
         let kubeconfig = scratch.write("kubeconfig", kubeconfig.to_string());
         let spawn = |program: &str, flags: String| {
             let mut command = Command::new(program);
-            command.env_clear().env("PATH", crate::given("PATH")).args(flags.split_whitespace());
+            command
+                .env_clear()
+                .env("PATH", crate::given("PATH"))
+                .env("HOME", scratch.path(""))
+                .args(flags.split_whitespace());
             Process::spawn(&mut command, &scratch.path(&format!("{program}.log")))
         };
 
