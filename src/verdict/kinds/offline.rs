@@ -9,6 +9,9 @@ use crate::verdict::finding::Finding;
 use crate::verdict::kind::{Exit, Judge, Kind};
 use crate::verdict::phrases;
 
+/// The advice names so many choices of brokers.
+const SHOWN: usize = 6;
+
 pub const KIND: Kind = Kind {
     name: "offline",
     title: "Partitions offline",
@@ -46,14 +49,14 @@ pub fn start_order(facts: &Facts) -> (Vec<BrokerId>, String) {
     let known = || isrs.iter().filter(|isr| !isr.is_empty());
     // Whoever waits for broker 0 need not also be told to wait for 0 or 1.
     let is_implied = |isr: &BTreeSet<BrokerId>| known().any(|other| other != isr && other.is_subset(isr));
-    let wait_for: Vec<Vec<BrokerId>> =
-        known().filter(|isr| !is_implied(isr)).map(|isr| isr.iter().copied().collect()).collect();
+    // Each costs a pass over all, and one beyond those shown tells that there are more.
+    let needed = known().filter(|isr| !is_implied(isr)).take(SHOWN + 1);
+    let wait_for: Vec<Vec<BrokerId>> = needed.map(|isr| isr.iter().copied().collect()).collect();
     let advice = safe_start(&start_first, &wait_for);
     (start_first, advice)
 }
 
 fn safe_start(start_first: &[BrokerId], wait_for: &[Vec<BrokerId>]) -> String {
-    const SHOWN: usize = 6;
     match (start_first, wait_for) {
         (_, []) => {
             "The last ISR is unknown. Start the broker that stopped last, and force no election.".into()
