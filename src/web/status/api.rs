@@ -1,6 +1,7 @@
 //! `/api/v1`. Its field names are part of the contract; unknown values are null.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
@@ -66,7 +67,7 @@ pub fn routes() -> Router<Arc<Published>> {
 fn answer(build: fn(&View<'_>) -> Option<Value>) -> MethodRouter<Arc<Published>> {
     get(async move |State(published): State<Arc<Published>>, Query(parameters): Query<Parameters>| {
         let latest = published.latest();
-        let view = View::new(&latest, &parameters);
+        let view = View::new(&latest, &parameters, Instant::now());
         let missing =
             if view.clusters.is_empty() { "there is no such cluster" } else { "there is no such group" };
         let found = build(&view).filter(|_| !view.clusters.is_empty());

@@ -54,14 +54,14 @@ pub struct View<'a> {
 pub type IncidentRow<'a> = (&'a GroupFacts, &'a PositionFacts, &'a Incident);
 
 impl<'a> View<'a> {
-    pub fn new(latest: &'a [Arc<Rendered>], parameters: &'a Parameters) -> Self {
+    pub fn new(latest: &'a [Arc<Rendered>], parameters: &'a Parameters, asked_at: Instant) -> Self {
         let wanted = parameters.cluster.as_deref().filter(|name| !name.is_empty());
         let cluster = |one: &'a Arc<Rendered>| Cluster {
             name: one.cluster.as_deref(),
             facts: &one.report.facts,
             verdicts: &one.report.verdicts,
             acks: &one.report.acks,
-            stale: one.is_stale(Instant::now()),
+            stale: one.is_stale(asked_at),
         };
         let clusters =
             latest.iter().map(cluster).filter(|cluster| wanted.is_none() || cluster.name == wanted).collect();

@@ -1,7 +1,7 @@
 //! One request for a page: what its address asks for, who asks, and the reports of that moment.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use axum::extract::{FromRequestParts, Query};
 use axum::http::header::HOST;
@@ -29,6 +29,8 @@ pub struct Visit {
     pub url: String,
     /// By the clock that the reports go by, so that a wrong one in the browser changes no countdown.
     pub now: Timestamp,
+    /// So that a report does not go stale in the middle of a page.
+    asked_at: Instant,
 }
 
 impl FromRequestParts<Arc<Published>> for Visit {
@@ -47,6 +49,7 @@ impl FromRequestParts<Arc<Published>> for Visit {
         let mut visit = Self {
             url: format!("{}://{host}", if client.has_tls { "https" } else { "http" }),
             now: Timestamp::from(SystemTime::now()) - skew,
+            asked_at: Instant::now(),
             parameters: Parameters::default(),
             query,
             latest,
@@ -68,7 +71,7 @@ impl FromRequestParts<Arc<Published>> for Visit {
 
 impl Visit {
     pub fn view(&self) -> View<'_> {
-        View::new(&self.latest, &self.parameters)
+        View::new(&self.latest, &self.parameters, self.asked_at)
     }
 
     pub fn settings(&self, cluster: Cluster<'_>) -> Option<&ClusterSettings> {
