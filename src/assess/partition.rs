@@ -88,6 +88,10 @@ impl Partitions {
         self.commits.is_empty()
     }
 
+    pub fn has(&self, partition: PartitionId) -> bool {
+        self.commits.has(partition)
+    }
+
     /// Inlined, so that a caller pays only for the fields that it reads.
     #[inline(always)]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = PartitionFacts> + Clone {

@@ -58,7 +58,16 @@ impl<'a> Choice<'a> {
         let (positions, pager) = paged(visit, "topics-page", "topics", &positions, TOPICS_ON_A_PAGE);
         let (.., range) =
             RANGES.into_iter().find(|(key, ..)| visit.get("range") == Some(key)).unwrap_or(RANGES[0]);
-        let partition = visit.get("partition").and_then(|text| text.parse().ok()).map(PartitionId);
+        // A group that is gone has its partitions in the history alone.
+        let has = |id: &PartitionId| {
+            group.is_none_or(|group| {
+                group.topics.iter().any(|one| one.is_evidence_only() || one.partitions.has(*id))
+            })
+        };
+        let partition = visit
+            .get("partition")
+            .and_then(|text| PartitionId::from_wire(text.trim().parse().ok()?))
+            .filter(has);
         Some(Self { cluster, key, group, positions: positions.to_vec(), pager, range, partition })
     }
 }

@@ -141,6 +141,8 @@ fn controls(visit: &Visit, choice: &Choice<'_>) -> Markup {
             }
             @if let Some(partition) = choice.partition {
                 p { "Only partition " (partition) ". " a href=(visit.with(&[("partition", None)])) { "Chart them all" } }
+            } @else if let Some(asked) = visit.get("partition") {
+                p.problem { "The group has no commit on a partition “" (asked) "”, so all are charted." }
             }
         }
     }

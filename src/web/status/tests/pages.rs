@@ -226,6 +226,12 @@ fn a_chart_leaves_a_gap_where_nothing_was_sampled_and_outlives_its_group() {
         "restore --group=g --topic=t --at=2027-01-15T07:50:31Z",
     ];
     assert_in_order(&site.text(world_then), &expected);
+    assert_in_order(&site.text("/group?name=g&partition=+0"), &["Only partition 0."]);
+    for wrong in ["7", "-1", "first"] {
+        let (status, page) = site.get(&format!("/group?name=g&partition={wrong}"));
+        assert!(status == 200 && page.contains(&format!("no commit on a partition “{wrong}”")), "{page}");
+        assert!(page.contains("the commit went from 6,000 to 9,000"), "{page}");
+    }
     assert_in_order(&site.text("/group?name=g&at=noon"), &["Offsets at: this is not a time"]);
     assert_in_order(
         &site.text("/group?name=g&at=2020-01-01+10:00"),
