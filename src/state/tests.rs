@@ -23,6 +23,7 @@ const FORMAT_1: &[u8] = include_bytes!("../../tests/fixtures/state-v1");
 const FORMAT_2: &[u8] = include_bytes!("../../tests/fixtures/state-v2");
 const FORMAT_3: &[u8] = include_bytes!("../../tests/fixtures/state-v3");
 const FORMAT_4: &[u8] = include_bytes!("../../tests/fixtures/state-v4");
+const FORMAT_4_IN_AN_OUTAGE: &[u8] = include_bytes!("../../tests/fixtures/state-v4-outage");
 
 fn settings(directory: &Path, flags: &[&str]) -> ClusterSettings {
     load(&[&["--state.dir", directory.to_str().unwrap()], flags].concat(), &[]).unwrap().clusters.remove(0)
@@ -204,6 +205,17 @@ fn format_4_opens_whole_and_its_times_are_not_looked_up_again() {
     let lags: Vec<_> = world.position().partitions.iter().map(|one| one.time_lag.unwrap()).collect();
     let expected = [800, 500, 200].map(|minutes| world.now - START + Span::minutes(minutes));
     assert_eq!((lags, world.lookups), (expected.to_vec(), 0));
+}
+
+#[test]
+fn format_4_keeps_the_brokers_that_can_lead_safely() {
+    let (mut world, directory) = (World::new(1), tempfile::tempdir().unwrap());
+    std::fs::write(directory.path().join("state"), FORMAT_4_IN_AN_OUTAGE).unwrap();
+    (world.store, world.reachable) = (read(&directory.path().join("state")).unwrap(), false);
+    assert!(FORMAT_4_IN_AN_OUTAGE.starts_with(b"offsetwatch-state 4\n"));
+    assert_eq!(text(&encode(&world.store).unwrap()), text(FORMAT_4_IN_AN_OUTAGE));
+    let offline = world.poll().offline.into_iter().find(|(at, _)| &*at.topic == "t");
+    assert_eq!(offline.unwrap().1, [BrokerId(1), BrokerId(2)]);
 }
 
 #[tokio::test]
