@@ -64,5 +64,5 @@ fn both_tails_read_the_same(version: &'static str, codec: u8) {
     cluster.start_broker(0);
     cluster.commit("late", "t", &all(0));
     // A ZooKeeper-mode broker that starts tells of no topics at first, which brings a replay.
-    agree(&["busy", "transactional", "late"], "> 10149");
+    agree(&["busy", "transactional", "late"], if cluster.is_kraft() { "== 10150" } else { "> 10149" });
 }
