@@ -10,11 +10,12 @@ use flate2::bufread::DeflateDecoder;
 use flate2::{Compress, Compression, FlushCompress};
 use foldhash::quality::RandomState;
 
+use super::draft::Draft;
 use crate::domain::ledger::FastMap;
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// Lines, not bytes, so that a number that gains a digit changes one piece and not all after it.
-const LINES_PER_PIECE: usize = 1024;
+pub const LINES_PER_PIECE: usize = 1024;
 const GZIP_HEADER: &[u8] = &[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 const FINAL_BLOCK: &[u8] = &[0x03, 0x00];
 
@@ -26,7 +27,7 @@ pub struct Piece {
     deflated: Bytes,
     checksum: Hasher,
     plain_bytes: usize,
-    /// A hash of the text.
+    /// A hash of its draft.
     fingerprint: u64,
 }
 
@@ -50,13 +51,13 @@ impl Piece {
     }
 }
 
-/// Cuts text into pieces as it is written, so that the plain text never exists whole. A piece whose
-/// text the last report had too is not compressed again.
+/// Cuts text into pieces as it is written, so that the plain text never exists whole. A piece that
+/// the last report had too is neither written nor compressed again.
 pub struct Deflater {
-    known: FastMap<(u64, usize), Piece>,
+    known: FastMap<u64, Piece>,
     compress: Compress,
+    draft: Draft,
     text: Vec<u8>,
-    lines: usize,
     deflated: Vec<u8>,
     pieces: Vec<Piece>,
 }
@@ -64,45 +65,41 @@ pub struct Deflater {
 impl Deflater {
     pub fn new<'a>(known: impl IntoIterator<Item = &'a Piece>) -> Self {
         Self {
-            known: known
-                .into_iter()
-                .map(|piece| ((piece.fingerprint, piece.plain_bytes), piece.clone()))
-                .collect(),
+            known: known.into_iter().map(|piece| (piece.fingerprint, piece.clone())).collect(),
             compress: Compress::new(Compression::fast(), false),
-            text: Vec::with_capacity(2 * BUFFER_BYTES),
-            lines: 0,
+            draft: Draft::default(),
+            text: Vec::new(),
             deflated: Vec::new(),
             pieces: Vec::new(),
         }
     }
 
-    /// Where to append the next line.
+    /// Where to add the next lines.
     #[inline]
-    pub fn line(&mut self) -> &mut Vec<u8> {
-        if self.lines == LINES_PER_PIECE {
+    pub fn draft(&mut self) -> &mut Draft {
+        if self.draft.lines() >= LINES_PER_PIECE {
             self.cut();
         }
-        self.lines += 1;
-        &mut self.text
+        &mut self.draft
     }
 
     /// What was written since the last call.
     pub fn finish(&mut self) -> Vec<Piece> {
-        if self.lines > 0 {
+        if self.draft.lines() > 0 {
             self.cut();
         }
         std::mem::take(&mut self.pieces)
     }
 
     fn cut(&mut self) {
-        let fingerprint = FINGERPRINTS.hash_one(&self.text);
-        let piece = match self.known.get(&(fingerprint, self.text.len())) {
-            Some(known) => known.clone(),
-            None => Piece { fingerprint, ..Piece::new(self.deflate(), &self.text) },
-        };
+        let fingerprint = FINGERPRINTS.hash_one(&self.draft);
+        let piece = self.known.get(&fingerprint).cloned().unwrap_or_else(|| {
+            self.text.clear();
+            self.draft.write(&mut self.text);
+            Piece { fingerprint, ..Piece::new(self.deflate(), &self.text) }
+        });
         self.pieces.push(piece);
-        self.text.clear();
-        self.lines = 0;
+        self.draft.clear();
     }
 
     fn deflate(&mut self) -> Bytes {

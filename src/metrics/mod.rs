@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod deflate;
+mod draft;
 mod exposition;
 mod families;
 mod metric;

@@ -54,10 +54,12 @@ fn pieces_in_any_order_make_one_gzip_member() {
     let mut pieces = [40_000, 3, 0, 900]
         .map(|lines| {
             let lines: Vec<String> = (0..lines)
-                .map(|line: u64| format!("series {}\n", line.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
+                .map(|line: u64| format!("series{} ", line.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
                 .collect();
-            lines.iter().for_each(|line| deflater.line().extend_from_slice(line.as_bytes()));
-            (deflater.finish(), lines.concat())
+            for line in &lines {
+                deflater.draft().add_line(|text| text.extend(line.as_bytes()), 1_i64.into());
+            }
+            (deflater.finish(), lines.iter().map(|line| format!("{line}1\n")).collect())
         })
         .to_vec();
     pieces.push((vec![Piece::stored(&[b'x'; 70_000])], "x".repeat(70_000)));

@@ -1,6 +1,7 @@
 //! Writes samples in Prometheus's text format.
 
-use super::deflate::Deflater;
+use super::deflate::{Deflater, LINES_PER_PIECE};
+pub use super::draft::Value;
 use super::metric::Metric;
 use crate::domain::names::{GroupName, Storage, TopicName};
 use crate::domain::units::{BrokerId, Offset, PartitionId, Span, Timestamp};
@@ -13,13 +14,6 @@ pub enum Label<'a> {
     Partition,
     /// The series does not carry this label.
     Absent,
-}
-
-#[derive(Clone, Copy)]
-pub enum Value {
-    Whole(i64),
-    /// Milliseconds, written as seconds.
-    Millis(i64),
 }
 
 macro_rules! conversions {
@@ -58,8 +52,6 @@ impl<'a, T: Into<Label<'a>>> From<Option<T>> for Label<'a> {
 /// The samples of one family.
 pub struct Samples<'a> {
     series: Series<'a>,
-    /// The text of a series but for its partition.
-    template: Vec<u8>,
     out: &'a mut Deflater,
 }
 
@@ -75,7 +67,7 @@ impl Series<'_> {
     #[inline]
     fn write(&self, line: &mut Vec<u8>, labels: &[Label<'_>]) -> usize {
         debug_assert_eq!(labels.len(), self.labels.len(), "labels of {}", self.name);
-        let mut partition_at = 0;
+        let mut partition_at = line.len();
         line.extend_from_slice(self.name.as_bytes());
         line.push(b'{');
         for (name, label) in self.labels.iter().zip(labels) {
@@ -97,15 +89,12 @@ impl Series<'_> {
 impl<'a> Samples<'a> {
     pub fn new(metric: &Metric, constant: &'a [u8], out: &'a mut Deflater) -> Self {
         let series = Series { name: metric.name, labels: metric.label_names().collect(), constant };
-        Self { series, template: Vec::new(), out }
+        Self { series, out }
     }
 
     /// Writes one sample. `labels` are in the catalogue's order.
     pub fn put(&mut self, labels: &[Label<'_>], value: impl Into<Value>) {
-        let line = self.out.line();
-        self.series.write(line, labels);
-        write_value(line, value.into());
-        line.push(b'\n');
+        self.out.draft().add_line(|line| _ = self.series.write(line, labels), value.into());
     }
 
     /// Writes a sample for each partition whose value is known. One of `labels` is `Label::Partition`.
@@ -115,18 +104,9 @@ impl<'a> Samples<'a> {
         labels: &[Label<'_>],
         values: impl Iterator<Item = (PartitionId, Option<V>)>,
     ) {
-        self.template.clear();
-        let mut partition_at = None;
-        for (id, value) in values {
-            let Some(value) = value else { continue };
-            let at = *partition_at.get_or_insert_with(|| self.series.write(&mut self.template, labels));
-            let ((before, after), line) = (self.template.split_at(at), self.out.line());
-            line.extend_from_slice(before);
-            write_value(line, Value::Whole(id.0.into()));
-            line.extend_from_slice(after);
-            write_value(line, value.into());
-            line.push(b'\n');
-        }
+        let mut known = values.filter_map(|(id, value)| Some((id, value?.into())));
+        let series = |line: &mut Vec<u8>| self.series.write(line, labels);
+        while self.out.draft().add_run(series, known.by_ref().take(LINES_PER_PIECE)) == LINES_PER_PIECE {}
     }
 
     /// Writes one sample if its value is known.
@@ -149,33 +129,11 @@ pub fn write_label(line: &mut Vec<u8>, name: &str, label: Label<'_>) {
     line.extend_from_slice(name.as_bytes());
     line.extend_from_slice(b"=\"");
     let mut rest = text.as_bytes();
-    let is_special = |byte: &u8| matches!(byte, b'\\' | b'"' | b'\n');
-    // With no early exit, this takes many bytes at a time.
-    let has_special = rest.iter().fold(false, |found, byte| found | is_special(byte));
-    while has_special && let Some(at) = rest.iter().position(is_special) {
+    while let Some(at) = rest.iter().position(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
         line.extend_from_slice(&rest[..at]);
         line.extend_from_slice(&[b'\\', if rest[at] == b'\n' { b'n' } else { rest[at] }]);
         rest = &rest[at + 1..];
     }
     line.extend_from_slice(rest);
     line.extend_from_slice(b"\",");
-}
-
-#[inline]
-fn write_value(line: &mut Vec<u8>, value: Value) {
-    let mut digits = itoa::Buffer::new();
-    let millis = match value {
-        Value::Whole(digit @ 0..=9) => return line.push(b'0' + digit as u8),
-        Value::Whole(number) => return line.extend_from_slice(digits.format(number).as_bytes()),
-        Value::Millis(millis) => millis,
-    };
-    if millis < 0 {
-        line.push(b'-');
-    }
-    let (seconds, fraction) = (millis.unsigned_abs() / 1000, millis.unsigned_abs() % 1000);
-    line.extend_from_slice(digits.format(seconds).as_bytes());
-    if fraction != 0 {
-        line.push(b'.');
-        line.extend_from_slice(digits.format(1000 + fraction)[1..].trim_end_matches('0').as_bytes());
-    }
 }
