@@ -8,6 +8,7 @@ use crate::domain::units::BrokerId;
 use crate::kafka::examine::Reached;
 use crate::kafka::examine::rights::{ANY_NAME, Right};
 use crate::kafka::security::{self, token};
+use crate::kafka::wire::WireError;
 use crate::settings::cluster::{ClusterSettings, KafkaSettings};
 use crate::settings::security::{Sasl, TokenSource};
 use crate::tls::client::distinguished;
@@ -82,15 +83,15 @@ pub async fn check(
     let principal = principal(kafka);
     findings.section(format!("Rights of {}", principal.as_deref().unwrap_or("this identity")));
     let mut groups = Vec::new();
-    for (_, broker) in brokers.iter_mut() {
-        groups.extend(
-            broker
-                .groups(&filters.groups, kafka.timeout)
-                .await
-                .unwrap_or_default()
-                .iter()
-                .map(|name| name.to_string()),
-        );
+    for (id, broker) in brokers.iter_mut() {
+        match broker.groups(&filters.groups).await {
+            Ok(listed) => groups.extend(listed.iter().map(|name| name.to_string())),
+            Err(error) if error.is_fatal() => {
+                not_checked(&format!("The groups of broker {id}"), &error, findings)
+            }
+            // The checks below name the cause.
+            Err(_) => {}
+        }
     }
     let Some((id, broker)) = brokers.first_mut() else { return };
     let topics: Vec<String> =
@@ -113,10 +114,10 @@ pub async fn check(
             Scope::Cluster => ("the cluster", "--cluster", vec![id.to_string()], None),
         };
         let subject = format!("{} on {what}", need.operation);
-        let denied = match broker.denied(need.right, &names, kafka.timeout).await {
+        let denied = match broker.denied(need.right, &names).await {
             Ok(denied) => denied,
             Err(error) => {
-                findings.add(Grade::Note, &subject, format!("not checked: {error}"));
+                not_checked(&subject, &error, findings);
                 continue;
             }
         };
@@ -132,6 +133,12 @@ pub async fn check(
             remedy(kafka, principal.as_deref(), need.operation, resource)
         });
     }
+}
+
+/// An old broker cannot be asked everything. One that does not answer would fail the daemon too.
+fn not_checked(subject: &str, error: &WireError, findings: &mut Findings) {
+    let grade = if error.is_fatal() { Grade::Failed } else { Grade::Note };
+    findings.add(grade, subject, format!("not checked: {error}"));
 }
 
 /// Whether nothing is left that would use the right.

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::transport;
-use super::wire::{Connection, Metadata, Question, WireError};
+use super::wire::{Aside, Connection, Dialer, Metadata, Question, WireError};
 use crate::domain::address::Address;
 use crate::domain::filter::NameFilter;
-use crate::domain::observer::RequestObserver;
+use crate::domain::observer::{RequestObserver, Unobserved};
 use crate::domain::snapshot::Topics;
 use crate::domain::spelled::spelled;
 use crate::domain::units::BrokerId;
@@ -37,6 +37,8 @@ pub struct Attempt {
 
 pub struct Reached {
     connection: Connection,
+    /// For further questions. It connects again when a session ends.
+    link: Aside,
     pub brokers: BTreeMap<BrokerId, Address>,
     pub topics: Topics,
 }
@@ -49,14 +51,6 @@ impl Reached {
     pub fn can_hold(&self) -> bool {
         self.connection.can_hold()
     }
-}
-
-/// For a command, which has no metrics.
-pub struct Unobserved;
-
-impl RequestObserver for Unobserved {
-    fn sent(&self, _api: &'static str, _requests: usize) {}
-    fn failed(&self, _api: &'static str) {}
 }
 
 pub async fn reach(address: &Address, settings: &KafkaSettings, topics: &NameFilter) -> Attempt {
@@ -129,7 +123,10 @@ impl Stages {
             format!("brokers: {}, topics: {}", brokers.len(), topics.len())
         };
         match self.pass(Stage::Metadata, Metadata { filter }.ask(&mut connection), count).await {
-            Ok((brokers, topics, _)) => Ok(Reached { connection, brokers, topics }),
+            Ok((brokers, topics, _)) => {
+                let link = Aside::new(Dialer { settings: settings.clone(), observer }, address.clone());
+                Ok(Reached { connection, link, brokers, topics })
+            }
             Err(failure @ (_, WireError::Broken(_))) if settings.sasl.is_none() => {
                 match within(self.patience, async { greet().await?.check_open_to_all().await }).await {
                     Err(demand @ WireError::Sasl(_)) => Err((Stage::Sasl, demand)),

@@ -3,8 +3,6 @@
 //! A broker checks rights before it checks that a thing exists or that it is in charge of it.
 //! So any broker can be asked, and a made-up name shows whether a right holds for every name.
 
-use std::time::Duration;
-
 use kafka_protocol::error::ResponseError;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
@@ -12,7 +10,7 @@ use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListO
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Request, StrBytes};
 
-use super::{Reached, within};
+use super::Reached;
 use crate::domain::filter::NameFilter;
 use crate::domain::names::GroupName;
 use crate::kafka::wire::{Connection, ListGroups, Question, WireError};
@@ -33,25 +31,16 @@ pub enum Right {
 }
 
 impl Reached {
-    pub async fn groups(
-        &mut self,
-        filter: &NameFilter,
-        patience: Duration,
-    ) -> Result<Vec<GroupName>, WireError> {
-        let listed = within(patience, ListGroups { filter }.ask(&mut self.connection)).await?;
+    pub async fn groups(&mut self, filter: &NameFilter) -> Result<Vec<GroupName>, WireError> {
+        let listed = self.link.ask(&ListGroups { filter }).await?;
         Ok(listed.into_iter().map(|group| group.name).collect())
     }
 
     /// Those of `names` on which the right is denied. For the cluster's rights, give one broker's id.
-    pub async fn denied(
-        &mut self,
-        right: Right,
-        names: &[String],
-        patience: Duration,
-    ) -> Result<Vec<String>, WireError> {
+    pub async fn denied(&mut self, right: Right, names: &[String]) -> Result<Vec<String>, WireError> {
         let mut denied = Vec::new();
         for names in names.chunks(NAMES_PER_REQUEST) {
-            denied.extend(within(patience, Denied { right, names }.ask(&mut self.connection)).await?);
+            denied.extend(self.link.ask(&Denied { right, names }).await?);
         }
         denied.sort();
         Ok(denied)

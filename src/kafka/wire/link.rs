@@ -137,7 +137,7 @@ pub struct Aside {
 }
 
 impl Aside {
-    pub(super) fn new(dialer: Dialer, address: Address) -> Self {
+    pub fn new(dialer: Dialer, address: Address) -> Self {
         Self { dialer, link: Link::new(address) }
     }
 

@@ -31,7 +31,7 @@ pub use describe_groups::{DescribeClassicGroups, DescribeConsumerGroups, Describ
 pub use eligible::EligibleLeaders;
 pub use epoch_ends::EpochEnds;
 pub use error::{NoBroker, WireError};
-pub use link::Aside;
+pub use link::{Aside, Dialer};
 pub use list_groups::ListGroups;
 pub use list_offsets::{ListOffsets, OffsetQuery};
 pub use log_dirs::{LogDirs, LogSizes, Sums, Usage};

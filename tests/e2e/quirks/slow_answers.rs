@@ -61,6 +61,14 @@ fn disks_that_hang_cost_only_the_sizes() {
         failures(exporter.scrape()) + 5.0 > failures(exporter.after_polls(5)),
         "polls wait for the disks"
     );
+    let doctor =
+        offsetwatch().args(["doctor", "--kafka.server", &proxy.address()]).args(flags).output().unwrap();
+    let report = String::from_utf8(doctor.stdout).unwrap();
+    assert!(report.contains("FAIL  Describe on the cluster: not checked"), "{report}");
+    assert!(
+        report.contains("ok    Read on __consumer_offsets") && doctor.status.code() == Some(1),
+        "{report}"
+    );
     proxy.ignore(None);
     exporter.expect(&["_retention_headroom_bytes > 0", "offsetwatch_source_up source=configs == 1"]);
 }

@@ -18,14 +18,6 @@ pub use secured::*;
 
 /// Runs a command to its end. Gives the exit code, and all that it printed.
 pub fn finish(command: &mut Command) -> (i32, String) {
-    // `doctor` keeps one connection, and on a busy machine it can outlast this broker's short sessions.
-    crate::support::eventually("a run within one session", || match run_once(command) {
-        (_, report) if report.contains("not checked: the connection broke") => Err(report),
-        outcome => Ok(outcome),
-    })
-}
-
-fn run_once(command: &mut Command) -> (i32, String) {
     let output =
         command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}; use scripts/test"));
     (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
