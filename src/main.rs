@@ -38,7 +38,5 @@ mod zookeeper;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    // What a poll frees goes back at once, so that the phases of a poll do not add up in the peak.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     app::run()
 }

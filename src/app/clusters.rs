@@ -14,8 +14,10 @@ use tracing::Instrument;
 
 use super::error::ServeError;
 use super::live::STOP_PATIENCE;
+use super::memory::{self, Thrift};
 use super::watcher::{Refusal, Watcher};
 use super::writes::protect;
+use crate::history::recorder::Cycle;
 use crate::kafka::offsets_log::Tail;
 use crate::metrics::{ClusterMetrics, Rendered};
 use crate::repair::protect::needs;
@@ -184,17 +186,21 @@ async fn watch_cluster(
 ) -> Watcher {
     let mut ticks = tokio::time::interval(settings.poll.interval);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut thrift = None;
     loop {
         let poll = async {
             let inbox = watcher.live.inbox.clone();
             let urged = async {
                 tokio::time::sleep(MIN_REST).await;
+                // The history and the state are written by now.
+                thrift = None;
                 inbox.urged().await;
             };
             tokio::select! {
                 _ = ticks.tick() => {}
                 () = urged => ticks.reset(),
             }
+            thrift = Some(Thrift::begin());
             let started = Instant::now();
             let report = match look(&mut watcher).await {
                 Ok(report) => report,
@@ -208,11 +214,12 @@ async fn watch_cluster(
             refusals.take_if(|_| report.facts.cluster.is_some());
             let (needs, now) =
                 (needs(&report, &mut watcher.engine.store.protection_failures), report.facts.at);
+            let cycle = Cycle { assessed_at: now, has_reached_kafka: report.facts.cluster.is_some() };
             let served = Arc::clone(&publish.borrow());
             publish.send_replace(Arc::new(served.next(report, &settings, started)));
             drop(served);
-            // The allocator keeps pages that have emptied, in case their size is wanted again soon.
-            mimalloc::collect(true);
+            memory::give_back();
+            watcher.record(cycle);
             metrics.tasks.set(Handle::current().metrics().num_alive_tasks() as f64);
             metrics.poll_duration.observe(started.elapsed().as_secs_f64());
             protect::round(&mut watcher, &settings, &metrics, (&needs, now)).await;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use tokio::task::block_in_place;
 
 use super::health::log_event;
+use super::memory;
 use crate::domain::incident::Event;
 use crate::domain::ledger::Ledger;
 use crate::domain::note::Note;
@@ -107,6 +108,7 @@ impl Cluster for Live {
             tail.catch_up(cycle, PATIENCE).await;
             (self.tail_lag, tail_health) = (tail.lag(cycle), tail.health(cycle));
         }
+        memory::give_back();
         snapshot.sources.extend(self.tail.as_ref().map(|_| (Source::OffsetsLog, tail_health)));
         snapshot
     }
@@ -132,8 +134,6 @@ impl Cluster for Live {
     }
 
     fn with_ledger<T>(&mut self, step: impl FnOnce(Option<&mut Ledger>) -> T) -> T {
-        // What reading the replies has left empty must not add to the peak.
-        mimalloc::collect(true);
         block_in_place(|| match &self.tail {
             Some(tail) => tail.with_ledger(step),
             None => step(None),
@@ -162,6 +162,8 @@ impl Cluster for Live {
     /// An incident is on disk before it is published, unless the disk is slow.
     async fn keep(&mut self, store: &Store, events: &[Event], is_news: bool) -> Option<Result<(), String>> {
         events.iter().for_each(log_event);
+        // What the commits and the look-ups took, before the report needs it.
+        memory::give_back();
         let state = self.state.as_mut()?;
         let is_idle = state.finish(if is_news { PATIENCE } else { Duration::ZERO }).await;
         let is_routine = !is_news && state.health().is_ok();

@@ -10,6 +10,7 @@ mod health;
 mod kerberos;
 mod live;
 mod logging;
+mod memory;
 mod notes;
 mod past;
 mod push;
@@ -32,6 +33,7 @@ use crate::cli::{self, Command};
 use crate::otlp::settings::PushSettings;
 
 pub fn run() -> ExitCode {
+    memory::keep_nothing();
     let failure = |command: Option<&str>| ExitCode::from(cli::commands::failure_code(command));
     let refuse = |error: StartError, command: Option<&str>| {
         eprintln!("error: {error}");

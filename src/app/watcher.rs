@@ -102,13 +102,17 @@ impl Watcher {
         self.health.update(&report.facts);
         if let Some(history) = &mut self.history {
             history.record_notes(&report.notes, &report.ended_acks, report.facts.at);
-            let cycle =
-                Cycle { assessed_at: report.facts.at, has_reached_kafka: report.facts.cluster.is_some() };
-            history.record(&self.engine.store, cycle, self.live.clock.now());
         }
         report.notes.iter().for_each(log_note);
         report.ended_acks.iter().for_each(log_ending);
         Ok(report)
+    }
+
+    /// Adds the cycle to the history. Once its report has replaced the last, there is room for the sample.
+    pub fn record(&mut self, cycle: Cycle) {
+        if let Some(history) = &mut self.history {
+            history.record(&self.engine.store, cycle, self.live.clock.now());
+        }
     }
 
     pub async fn stop(&mut self) {

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use super::range;
 use super::retention::headroom::{LookedUp, Standing, may_be_stuck};
-use crate::assess::facts::{Cause, Facts, GroupFacts, GroupStatus, PositionFacts, ResetCost};
+use crate::assess::facts::{Cause, Facts, GroupFacts, GroupStatus, PositionFacts, ResetCost, StruckLog};
 use crate::assess::inputs::Settings;
 use crate::assess::last_known::{LastKnown, LastLogs};
-use crate::assess::partition::{Habit, LogFacts, Partitions, Reading, TimeLag, Times};
+use crate::assess::partition::{Habit, LogFacts, Partitions, Reading};
+use crate::assess::times::{TimeLag, Times, TimesList};
 use crate::domain::expiry::Basis;
 use crate::domain::incident::Incident;
-use crate::domain::incident::Loss;
 use crate::domain::ledger::FastMap;
 use crate::domain::names::{GroupKey, TopicName, TopicPartition};
 use crate::domain::names::{OFFSETS_TOPIC, Storage};
@@ -24,11 +24,13 @@ use crate::store::Store;
 use crate::store::commit::CommitRow;
 use crate::store::commits::{GroupRow, Position};
 use crate::store::evidence::Evidence;
+use crate::store::partitions::TopicRow;
 use crate::store::rows::CommitRows;
 
 /// With an empty snapshot, it is what the memory alone can say.
 pub fn describe(snapshot: &Snapshot, store: &Store, settings: &Settings, now: Timestamp) -> Facts {
-    let describer = Describer { snapshot, store, settings, now, logs: RefCell::default() };
+    let describer =
+        Describer { snapshot, store, settings, now, logs: RefCell::default(), policies: RefCell::default() };
     let keys: BTreeSet<&GroupKey> = store.groups.keys().chain(store.struck_groups()).collect();
     let mut facts = Facts {
         at: now,
@@ -71,6 +73,8 @@ struct Describer<'a> {
     settings: &'a Settings,
     now: Timestamp,
     logs: RefCell<Logs>,
+    /// The distinct ones, which groups share.
+    policies: RefCell<Vec<Arc<Policy>>>,
 }
 
 impl Describer<'_> {
@@ -96,7 +100,7 @@ impl Describer<'_> {
                 let at = || TopicPartition::new(name, PartitionId::from_index(index));
                 facts
                     .log_incidents
-                    .extend(log.incidents.iter().filter(|_| is_ours).map(|incident| (at(), *incident)));
+                    .extend(log.incidents().iter().filter(|_| is_ours).map(|incident| (at(), *incident)));
                 for replica in log.replicas.iter() {
                     *facts.out_of_sync.entry(*replica).or_default() +=
                         usize::from(!log.isr.contains(replica));
@@ -121,6 +125,16 @@ impl Describer<'_> {
         }
     }
 
+    fn policy(&self, key: &GroupKey) -> Arc<Policy> {
+        let (policy, mut known) =
+            (Policy::of(&key.name, &self.settings.policies), self.policies.borrow_mut());
+        known.iter().find(|one| ***one == policy).cloned().unwrap_or_else(|| {
+            let policy = Arc::new(policy);
+            known.push(Arc::clone(&policy));
+            policy
+        })
+    }
+
     fn group(&self, key: &GroupKey) -> GroupFacts {
         let (known, evidence) = (self.store.groups.get(key), self.store.evidence.get(key));
         let cycle = self.snapshot.cycle(key.storage);
@@ -140,7 +154,7 @@ impl Describer<'_> {
         let mut topics: BTreeMap<&TopicName, Option<&Position>> =
             struck.map(|(topic, _)| (topic, None)).collect();
         topics.extend(remembered.map(|(topic, position)| (topic, Some(position))));
-        let policy = Policy::of(&key.name, &self.settings.policies);
+        let policy = self.policy(key);
         let is_at_rest = known.is_some_and(|known| known.is_at_rest);
         let habit = Habit {
             is_at_rest,
@@ -187,11 +201,13 @@ impl Describer<'_> {
         reading: Known<(&Cycle, &Group)>,
         reader: Reader<'_>,
     ) -> PositionFacts {
-        let is_at_rest = reader.habit.is_at_rest;
+        let (is_at_rest, logs) = (reader.habit.is_at_rest, self.store.topics.get(topic));
         let commits = &position.map(|position| position.commits.clone()).unwrap_or_default();
-        let incidents = evidence.map(|evidence| evidence.incidents.clone()).unwrap_or_default();
-        let start = |loss: &Loss| Some((loss.partition, self.store.log(topic, loss.partition)?.start()?));
-        let cut = |loss: &Loss| Some((loss.partition, self.store.log(topic, loss.partition)?.cut?));
+        let incidents = evidence.map_or(&[][..], |evidence| &evidence.incidents);
+        let struck: BTreeSet<PartitionId> =
+            incidents.iter().flat_map(|incident| &incident.losses).map(|loss| loss.partition).collect();
+        let log =
+            |id| self.store.log(topic, id).map(|log| (id, StruckLog { start: log.start(), cut: log.cut() }));
         let awaited = evidence.iter().flat_map(|evidence| evidence.uncommitted()).filter(|_| is_at_rest);
         let awaited = self.offsets_in(topic, awaited.map(|(id, _)| *id));
         let mut facts = PositionFacts {
@@ -213,16 +229,14 @@ impl Describer<'_> {
             expiry_if_stopped: commits.iter().filter_map(|known| known.if_stopped.at).min(),
             safe_downtime: Err(reading.err().unwrap_or(Unknown::OutOfRange)),
             reset: None,
-            starts: incidents.iter().flat_map(|incident| &incident.losses).filter_map(start).collect(),
-            cuts: incidents.iter().flat_map(|incident| &incident.losses).filter_map(cut).collect(),
-            recreated_at: self.store.topics.get(topic).and_then(|logs| logs.recreated_at),
-            incidents,
+            struck: struck.into_iter().filter_map(log).collect(),
+            recreated_at: logs.and_then(|logs| logs.recreated_at),
+            incidents: incidents.into(),
         };
-        facts.reset = self
-            .reset_cost(&facts, commits)
+        facts.reset = reset_cost(incidents, commits, logs)
             .map(|cost| ResetCost { skip: cost.skip.saturating_add(awaited), ..cost });
         if let (Some(position), Ok(reading)) = (position, reading) {
-            self.fill_in(&mut facts, position, reading, reader);
+            self.fill_in(&mut facts, (position, logs), reading, reader);
         }
         facts
     }
@@ -251,16 +265,19 @@ impl Describer<'_> {
     fn fill_in(
         &self,
         facts: &mut PositionFacts,
-        position: &Position,
+        (position, logs): (&Position, Option<&TopicRow>),
         (cycle, group): (&Cycle, &Group),
         Reader { key, row, habit }: Reader<'_>,
     ) {
         let topic = &facts.topic;
         // ZooKeeper's cycle has no topics while Kafka is unreachable.
         let missing = if self.snapshot.kafka.is_some() { Unknown::NoTopic } else { Unknown::Unreachable };
-        let partitions = cycle.topics.get(topic).map(|topic| &topic.partitions);
-        let sized = self.snapshot.kafka.as_ref().and_then(|kafka| kafka.topics.get(topic));
-        let (logs, config) = (self.store.topics.get(topic), self.snapshot.configs.topic(topic));
+        let found = cycle.topics.get(topic);
+        let sized = match key.storage {
+            Storage::Kafka => found,
+            Storage::Zookeeper => self.snapshot.kafka.as_ref().and_then(|kafka| kafka.topics.get(topic)),
+        };
+        let (partitions, config) = (found.map(|topic| &topic.partitions), self.snapshot.configs.topic(topic));
         let owners = group.membership.as_ref().ok().map(|found| found.owners.get(topic));
         // Without a commit, the consumer's reset policy decides.
         let mut downtime = if position.commits.is_empty() { Err(Unknown::OutOfRange) } else { Ok(None) };
@@ -292,11 +309,18 @@ impl Describer<'_> {
                 is_one_short: partition.is_ok_and(|partition| range::is_one_short(&known, partition)),
             }
         };
-        let times: Box<[Times]> = position.commits.iter().map(measure).collect();
+        let times: Vec<Times> = position.commits.iter().map(measure).collect();
         let is_whole = times.iter().all(|one| matches!(one.lag, TimeLag::Is(_)) && one.headroom.is_ok())
             && sizes.iter().all(Result::is_ok);
         let logs = self.logs(topic, key.storage, partitions.map_or(&[], Vec::as_slice));
-        facts.partitions.reading = Ok(Reading { logs, missing, times, sizes: sizes.into(), habit, is_whole });
+        facts.partitions.reading = Ok(Reading {
+            logs,
+            missing,
+            times: TimesList::new(&times),
+            sizes: sizes.into(),
+            habit,
+            is_whole,
+        });
         if let Some(owners) = owners.flatten() {
             let width = partitions.map_or(0, Vec::len);
             facts.owners =
@@ -334,27 +358,26 @@ impl Describer<'_> {
         let losses = place.downtime(self.now)?.into_iter().chain([by_expiry, so_far]).flatten();
         Ok(losses.min().map(|(span, cause)| (span.max(Span::ZERO), cause)))
     }
+}
 
-    /// From the offsets before an open incident, where there is one, and else from the commits.
-    fn reset_cost(&self, facts: &PositionFacts, commits: &CommitRows) -> Option<ResetCost> {
-        let (topic, losses) = (&facts.topic, facts.incidents.iter().flat_map(Incident::open_losses));
-        let saved: BTreeMap<PartitionId, Offset> =
-            losses.map(|loss| (loss.partition, loss.place())).collect();
-        let current = commits.iter().map(|known| (known.commit.partition, known.commit.offset));
-        let logs = self.store.topics.get(topic).filter(|logs| logs.missing_since.is_none())?;
-        let mut total = None;
-        for (id, offset) in current
-            .filter(|(id, _)| !saved.contains_key(id))
-            .chain(saved.iter().map(|(id, offset)| (*id, *offset)))
-        {
-            let log = logs.partitions.get(id.index())?.last?;
-            let offset = offset.min(log.end).max(log.start);
-            let cost: &mut ResetCost = total.get_or_insert_default();
-            cost.replay = cost.replay.saturating_add(offset.past(log.start));
-            cost.skip = cost.skip.saturating_add(log.end.past(offset));
-        }
-        total
+/// From the offsets before an open incident, where there is one, and else from the commits.
+fn reset_cost(incidents: &[Incident], commits: &CommitRows, logs: Option<&TopicRow>) -> Option<ResetCost> {
+    let losses = incidents.iter().flat_map(Incident::open_losses);
+    let saved: BTreeMap<PartitionId, Offset> = losses.map(|loss| (loss.partition, loss.place())).collect();
+    let current = commits.iter().map(|known| (known.commit.partition, known.commit.offset));
+    let logs = logs.filter(|logs| logs.missing_since.is_none())?;
+    let mut total = None;
+    for (id, offset) in current
+        .filter(|(id, _)| !saved.contains_key(id))
+        .chain(saved.iter().map(|(id, offset)| (*id, *offset)))
+    {
+        let log = logs.partitions.get(id.index())?.last?;
+        let offset = offset.min(log.end).max(log.start);
+        let cost: &mut ResetCost = total.get_or_insert_default();
+        cost.replay = cost.replay.saturating_add(offset.past(log.start));
+        cost.skip = cost.skip.saturating_add(log.end.past(offset));
     }
+    total
 }
 
 fn status(group: &Group) -> Option<GroupStatus> {

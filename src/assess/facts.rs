@@ -85,7 +85,7 @@ pub struct GroupFacts {
     pub status: Option<GroupStatus>,
     /// The coordinator's setting.
     pub offsets_retention: Option<Span>,
-    pub policy: Policy,
+    pub policy: Arc<Policy>,
     /// Commit records since the tail's replay ended.
     pub commits_seen: Option<u64>,
     /// Commit records per second, smoothed.
@@ -135,13 +135,19 @@ pub struct PositionFacts {
     pub safe_downtime: Known<Option<(Span, Cause)>>,
     pub reset: Option<ResetCost>,
     /// Oldest first.
-    pub incidents: Vec<Incident>,
-    /// The last known log start of each partition that one of them struck.
-    pub starts: BTreeMap<PartitionId, Offset>,
-    /// The latest truncation of each of those, and when it was noticed.
-    pub cuts: BTreeMap<PartitionId, (Cut, Timestamp)>,
+    pub incidents: Box<[Incident]>,
+    /// The log of each partition that one of them struck, in order.
+    pub(super) struck: Box<[(PartitionId, StruckLog)]>,
     /// When the topic was found to be a new one of the same name.
     pub recreated_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StruckLog {
+    /// As last known.
+    pub start: Option<Offset>,
+    /// Its latest truncation, and when that was noticed.
+    pub cut: Option<(Cut, Timestamp)>,
 }
 
 /// What each reset policy would do. Which one a consumer has cannot be seen from outside.
@@ -180,9 +186,13 @@ impl PositionFacts {
         self.incidents.iter().filter(|incident| incident.is_open())
     }
 
+    pub fn struck_log(&self, partition: PartitionId) -> StruckLog {
+        partition.find_in(&self.struck, |(id, _)| *id).map(|at| self.struck[at].1).unwrap_or_default()
+    }
+
     /// Where to resume after a loss, and how many offsets retention has taken since.
     pub fn resume(&self, loss: &Loss) -> (Offset, i64) {
-        let offset = loss.resume_at(self.starts.get(&loss.partition).copied());
+        let offset = loss.resume_at(self.struck_log(loss.partition).start);
         (offset, offset.past(loss.place()))
     }
 

@@ -16,7 +16,7 @@ use crate::domain::moves::{Author, Move};
 use crate::domain::names::{GroupKey, GroupName, OFFSETS_TOPIC, Storage, TopicName};
 use crate::domain::policy::Policy;
 use crate::domain::rebalances::{Rebalances, Sighting};
-use crate::domain::snapshot::{Commits, Cycle, Group, Membership, Protocol};
+use crate::domain::snapshot::{Commits, Cycle, Group, Membership, Protocol, Topic};
 use crate::domain::spelled::Spelled;
 use crate::domain::units::{BrokerId, Epoch, Span, Timestamp};
 use crate::domain::unknown::Unknown;
@@ -25,7 +25,6 @@ use crate::store::commit::Observed;
 use crate::store::commits::{GroupRow, Position};
 use crate::store::evidence::GroupEvidence;
 use crate::store::evidence::KEPT_AT_MOST;
-use crate::store::intern;
 use crate::store::own_writes::OwnWrites;
 use crate::store::partitions::TopicRow;
 
@@ -280,18 +279,22 @@ impl<'a> Observer<'a> {
         let watched = |topic: &&TopicName| cycle.topics.get(*topic).is_some_and(|topic| topic.selected);
         let present: BTreeSet<&TopicName> = commits.keys().chain(read.filter(watched)).collect();
         let remembered = known.iter().flat_map(|known| known.positions.keys()).chain(evidence.keys());
-        let topics: BTreeSet<TopicName> = present
-            .iter()
-            .copied()
-            .chain(remembered)
-            .map(|topic| intern(self.logs, topic))
-            .cloned()
-            .collect();
+        let topics: BTreeSet<TopicName> = present.iter().copied().chain(remembered).cloned().collect();
+        let read_to = inputs
+            .ledger
+            .and_then(|ledger| ledger.cursor(&key.name))
+            .filter(|_| key.storage == Storage::Kafka);
+        let is_tailed =
+            read_to.zip(cycle.offsets_log_end(&key.name)).is_some_and(|(cursor, end)| cursor.next >= end);
         let mut trails = loss::trail::sort(known, moves, inputs.history_from);
         let (mut positions, mut ahead) = (LiteMap::with_capacity(topics.len()), Vec::new());
         for topic in topics {
-            let (logs, before) = (self.logs.get(&topic), known.and_then(|known| known.positions.get(&topic)));
-            if self.is_hidden(&topic) {
+            // The table's own copy of the name, so that those of each poll can be freed.
+            let (name, logs) = self.logs.get_key_value(&topic).unzip();
+            let topic = name.map_or(topic, Clone::clone);
+            let (found, before) =
+                (cycle.topics.get(&topic), known.and_then(|known| known.positions.get(&topic)));
+            if found.is_none_or(Topic::is_denied) && self.is_hidden(&topic) {
                 trails.remove(&topic).into_iter().flatten().for_each(|(_, trail)| trail.defer(&mut ahead));
                 let last_read = logs.and_then(|logs| logs.partitions.first()?.last);
                 let is_recent = last_read.is_some_and(|last| inputs.now - last.at < KEPT_AT_MOST);
@@ -301,9 +304,10 @@ impl<'a> Observer<'a> {
                 continue;
             }
             let commits = commits.get(&topic).map_or(&[][..], Vec::as_slice);
-            let mut position = present.contains(&topic).then(|| follower.position(&topic, commits, logs));
+            let mut position =
+                present.contains(&topic).then(|| follower.position(&topic, commits, found, logs));
             let mut of_topic = evidence.remove(&topic).unwrap_or_default();
-            let partitions = cycle.topics.get(&topic).map_or(&[][..], |topic| &topic.partitions);
+            let partitions = found.map_or(&[][..], |topic| &topic.partitions);
             let scene = Scene {
                 inputs,
                 key,
@@ -315,10 +319,11 @@ impl<'a> Observer<'a> {
                 logs,
                 partitions,
                 own_writes: self.own_writes,
+                is_tailed,
             };
             let trails = trails.remove(&topic).unwrap_or_default();
             loss::follow(&scene, position.as_mut(), trails, &mut of_topic, &mut ahead, events);
-            if let Some((position, found)) = position.as_mut().zip(cycle.topics.get(&topic)) {
+            if let Some((position, found)) = position.as_mut().zip(found) {
                 let waiting = of_topic.uncommitted().filter(|_| activity.is_at_rest());
                 position.progress =
                     activity.progress(position, found, waiting.map(|(_, vacancy)| vacancy.since).min());

@@ -84,5 +84,5 @@ fn is_oversized(cycle: &Cycle, topic: &Topic, config: TopicConfig) -> bool {
         .partitions
         .iter()
         .zip(allowed)
-        .any(|(partition, allowed)| partition.size.is_ok_and(|size| size > allowed))
+        .any(|(partition, allowed)| partition.size.is_ok_and(|size| size.0 > allowed))
 }

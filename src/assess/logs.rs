@@ -5,7 +5,8 @@ use crate::domain::configs::TopicConfig;
 use crate::domain::incident::Proof;
 use crate::domain::incident::{Cut, Event, LogIncident, LogIncidentKind};
 use crate::domain::names::{TopicName, TopicPartition};
-use crate::domain::snapshot::{Cycle, Partition, Replicas, Snapshot, Topic};
+use crate::domain::replicas::Replicas;
+use crate::domain::snapshot::{Cycle, Partition, Snapshot, Topic};
 use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Span, Timestamp};
 use crate::domain::unknown::Known;
 use crate::domain::unknown::Unknown;
@@ -70,8 +71,10 @@ pub fn has_another_id(known: &TopicRow, topic: &Topic) -> bool {
 
 pub fn observe(inputs: Inputs<'_>, store: &mut Store, events: &mut Vec<Event>) {
     let Inputs { snapshot, findings, now, .. } = inputs;
-    for log in store.topics.values_mut().flat_map(|topic| &mut topic.partitions) {
-        log.incidents.retain(|incident| now - incident.at < INCIDENT_LIFETIME);
+    for upsets in
+        store.topics.values_mut().flat_map(|topic| &mut topic.partitions).flat_map(|log| &mut log.upsets)
+    {
+        upsets.incidents.retain(|incident| now - incident.at < INCIDENT_LIFETIME);
     }
     // A ZooKeeper-mode broker that has just started tells of no topics, which does not delete them.
     let Some(cycle) = snapshot.kafka.as_ref().filter(|cycle| !cycle.topics.is_empty()) else {
@@ -87,8 +90,9 @@ pub fn observe(inputs: Inputs<'_>, store: &mut Store, events: &mut Vec<Event>) {
         let known = store.topics.entry(name.clone()).or_default();
         let mut note = |log: &mut PartitionRow, id, kind, offsets| {
             let incident = LogIncident { kind, at: now, offsets };
-            log.incidents.retain(|old| old.kind != kind);
-            log.incidents.push(incident);
+            let incidents = &mut log.upsets.get_or_insert_default().incidents;
+            incidents.retain(|old| old.kind != kind);
+            incidents.push(incident);
             events.push(Event::Log(TopicPartition::new(name, id), incident));
         };
         if is_recreated(known, name, topic, findings) {
@@ -118,7 +122,8 @@ pub fn observe(inputs: Inputs<'_>, store: &mut Store, events: &mut Vec<Event>) {
                     if log.isr_replaced {
                         note(log, id, LogIncidentKind::UncleanElection, lost);
                     }
-                    (log.cut, log.last, log.index) = (Some((cut, now)), None, TimeIndex::default());
+                    log.upsets.get_or_insert_default().cut = Some((cut, now));
+                    (log.last, log.index) = (None, TimeIndex::default());
                     advance(log, partition, config, cycle);
                 }
                 Change::Doubtful | Change::NeedsEpochEnd(_) | Change::NeedsConfirmation => {
@@ -163,7 +168,7 @@ fn advance(log: &mut PartitionRow, partition: &Partition, config: Known<TopicCon
     let last = log.last.replace(sample);
     (log.previous_end, log.unbroken, log.isr_replaced) = (last.map(|last| last.end), true, false);
     if last.is_none_or(|last| last.epoch != sample.epoch) {
-        log.epoch_ends.clear();
+        log.upsets.iter_mut().for_each(|upsets| upsets.epoch_ends.clear());
     }
     let Some(last) = last else { return };
     if start > last.start {
@@ -229,9 +234,9 @@ fn remember_epoch_ends(cycle: &Cycle, findings: &Findings, store: &mut Store) {
         if let (Some(log), Ok(end)) = (store.log_mut(&at.topic, at.partition), end)
             && current.is_some()
             && log.last.is_some_and(|last| last.epoch == current)
-            && log.epoch_ends.iter().all(|(known, _)| known != epoch)
+            && log.epoch_ends().iter().all(|(known, _)| known != epoch)
         {
-            log.epoch_ends.push((*epoch, *end));
+            log.upsets.get_or_insert_default().epoch_ends.push((*epoch, *end));
         }
     }
 }

@@ -18,6 +18,7 @@ mod range;
 pub mod recall;
 pub mod retention;
 mod shortlist;
+pub mod times;
 
 use crate::assess::inputs::Inputs;
 use crate::domain::incident::Event;

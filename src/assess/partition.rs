@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use crate::assess::times::{TimeLag, TimesList, Wait};
 use crate::domain::expiry::Expiry;
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
 use crate::domain::unknown::{Known, Unknown};
@@ -24,7 +25,7 @@ pub(super) struct Reading {
     /// Why a partition is not among them.
     pub missing: Unknown,
     /// One for each commit.
-    pub times: Box<[Times]>,
+    pub times: TimesList,
     /// The same, or empty if the topic is known to have no size limit.
     pub sizes: Box<[Known<Option<SizeHeadroom>>]>,
     pub habit: Habit,
@@ -37,21 +38,6 @@ pub(super) struct LogFacts {
     pub end: Known<Offset>,
     pub write_rate: Option<f32>,
     pub quiet_for: f32,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Times {
-    pub lag: TimeLag,
-    pub headroom: Known<Option<Span>>,
-    pub wait: Wait,
-    pub is_one_short: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum TimeLag {
-    Is(Span),
-    AtMost(Span),
-    Unknown(Unknown),
 }
 
 /// What a commit's pace is told by.
@@ -115,7 +101,7 @@ impl Partitions {
 impl Reading {
     #[inline(always)]
     fn partition(&self, index: usize, known: &CommitRow) -> PartitionFacts {
-        let (log, times) = (self.logs.get(known.commit.partition.index()), &self.times[index]);
+        let (log, times) = (self.logs.get(known.commit.partition.index()), self.times.at(index));
         PartitionFacts {
             partition: known.commit.partition,
             commit: Ok(known.commit.offset),
@@ -221,14 +207,4 @@ pub enum Pace {
     AtMost(f32),
     /// The commit has not moved in the short time that it has been watched.
     Unseen,
-}
-
-/// For how long the oldest unread record has waited, against the group's `stall_after`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wait {
-    /// Or it makes no difference to a verdict.
-    Short,
-    Long,
-    /// The look-ups have yet to tell, and a verdict hangs on it.
-    InDoubt,
 }

@@ -8,11 +8,11 @@ use super::expiry::tailed::TailedTopic;
 use super::loss::divergence::{EpochCheck, Ruling};
 use super::range;
 use crate::assess::inputs::Inputs;
+use crate::domain::entries::CommitRecord;
 use crate::domain::expiry::{Basis, Expiry, Rule};
-use crate::domain::ledger::CommitRecord;
 use crate::domain::moves::step_size;
 use crate::domain::names::TopicName;
-use crate::domain::snapshot::{Commit, Membership, Partition};
+use crate::domain::snapshot::{Commit, Membership, Partition, Topic};
 use crate::domain::units::{Span, Timestamp};
 use crate::domain::wanted::UnreadInTopic;
 use crate::store::commit::{Ahead, CommitRow, Divergence, Observed};
@@ -60,10 +60,16 @@ struct Place<'a> {
 }
 
 impl Follower<'_> {
-    pub fn position(&self, topic: &TopicName, commits: &[Commit], logs: Option<&TopicRow>) -> Position {
+    pub fn position(
+        &self,
+        topic: &TopicName,
+        commits: &[Commit],
+        found: Option<&Topic>,
+        logs: Option<&TopicRow>,
+    ) -> Position {
         let Expirer { cycle, tailed, retention, .. } = *self.expirer;
         let before = self.known.and_then(|group| group.positions.get(topic));
-        let partitions = cycle.topics.get(topic).map(|topic| &topic.partitions);
+        let partitions = found.map(|topic| &topic.partitions);
         let rule = self.expirer.rule(topic, self.recorded.as_ref());
         let expiring_since = before.and_then(|before| before.expiring_since).unwrap_or(cycle.finished);
         let tailed = tailed.and_then(|tailed| tailed.topic(topic));

@@ -111,7 +111,7 @@ fn add_losses(facts: &Facts, group: &GroupKey, position: &PositionFacts, past: &
             }
         }
         let at = TopicPartition::new(&position.topic, id);
-        past.starts.extend(position.starts.get(&id).map(|start| (at.clone(), *start)));
+        past.starts.extend(position.struck_log(id).start.map(|start| (at.clone(), start)));
         past.commits.push(PastCommit {
             group: group.clone(),
             at,
@@ -126,7 +126,7 @@ fn fate(position: &PositionFacts, incident: &Incident, loss: &Loss) -> LogFate {
     if position.recreated_at > Some(incident.at) {
         return LogFate::Recreated;
     }
-    let later = position.cuts.get(&loss.partition).filter(|(_, noticed)| *noticed > incident.at);
-    let cuts = loss.cut.into_iter().chain(later.map(|(cut, _)| *cut));
+    let later = position.struck_log(loss.partition).cut.filter(|(_, noticed)| *noticed > incident.at);
+    let cuts = loss.cut.into_iter().chain(later.map(|(cut, _)| cut));
     cuts.fold(LogFate::Same, |fate, cut| fate.after(cut, loss.before))
 }

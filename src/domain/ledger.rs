@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use crate::domain::entries::Entries;
 use crate::domain::moves::Move;
 use crate::domain::names::{GroupName, TopicName};
 use crate::domain::placement::Placement;
 use crate::domain::rhythm::Rhythm;
 use crate::domain::snapshot::Cycle;
-use crate::domain::units::{Offset, PartitionId, Timestamp};
+use crate::domain::units::{Offset, Timestamp};
 
 /// A hash map with a fast, randomly seeded hasher.
 pub type FastMap<K, V> = foldhash::HashMap<K, V>;
@@ -99,71 +100,6 @@ impl GroupLedger {
         });
         subscribed.chain(sources).map(|topic| &**topic).collect()
     }
-}
-
-/// A group's commits in one topic, in partition order.
-#[derive(Clone, Debug, Default)]
-pub struct Entries(Vec<(PartitionId, Entry)>);
-
-impl Entries {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    #[inline]
-    pub fn get(&self, partition: PartitionId) -> Option<&Entry> {
-        Some(&self.0[self.find(partition).ok()?].1)
-    }
-
-    /// The partition's entry if it has one. If not, it is given `first`.
-    pub fn find_or_insert(&mut self, partition: PartitionId, first: Entry) -> Option<&mut Entry> {
-        match self.find(partition) {
-            Ok(at) => return Some(&mut self.0[at].1),
-            Err(at) => {
-                // Doubling would leave a third of the ledger's memory unused.
-                self.0.reserve_exact(1);
-                self.0.insert(at, (partition, first));
-            }
-        }
-        None
-    }
-
-    pub fn remove(&mut self, partition: PartitionId) -> Option<Entry> {
-        Some(self.0.remove(self.find(partition).ok()?).1)
-    }
-
-    #[inline]
-    fn find(&self, partition: PartitionId) -> Result<usize, usize> {
-        partition.find_in(&self.0, |(id, _)| *id)
-    }
-}
-
-/// The newest record of one commit, and how the commit came by its value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub record: CommitRecord,
-    /// When it was first committed at this offset. Many clients repeat a commit that has not moved.
-    pub since: Timestamp,
-    /// The size of its last step forward, or 0.
-    pub step: u32,
-    /// The size of its last step if that went back, or 0.
-    pub back: u32,
-}
-
-impl Entry {
-    /// The offset that it had before this one.
-    pub fn replaced(&self) -> Option<Offset> {
-        let step = i64::from(self.step) - i64::from(self.back);
-        (step != 0).then(|| Offset(self.record.offset.0.saturating_sub(step)))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CommitRecord {
-    pub offset: Offset,
-    pub committed_at: Timestamp,
-    /// An expiry time stored with the commit.
-    pub expires_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,9 +12,10 @@ use crate::domain::disks::Disks;
 use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::names::{GroupName, Storage, TopicName, TopicPartition};
 use crate::domain::placement::Placement;
+use crate::domain::replicas::Replicas;
 use crate::domain::shard::Shard;
 use crate::domain::spelled::spelled;
-use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Timestamp};
+use crate::domain::units::{BrokerId, ByteCount, Epoch, Offset, PartitionId, Timestamp};
 use crate::domain::unknown::{Known, Unknown};
 
 #[derive(Clone, Debug, Default)]
@@ -88,11 +89,9 @@ impl Cycle {
 
     /// Why a topic that may still exist cannot be seen. An ACL can also come in the middle of a cycle.
     pub fn why_hidden(&self, topic: &str) -> Option<Unknown> {
-        let is_denied =
-            |topic: &Topic| topic.partitions.iter().all(|partition| partition.end == Err(Unknown::Denied));
         self.topics.get(topic).map_or_else(
             || self.hidden.get(topic).copied(),
-            |found| is_denied(found).then_some(Unknown::Denied),
+            |found| found.is_denied().then_some(Unknown::Denied),
         )
     }
 
@@ -178,13 +177,14 @@ impl Topic {
         Some((id, self.partitions.get(id.index())?))
     }
 
+    pub fn is_denied(&self) -> bool {
+        self.partitions.iter().all(|partition| partition.end == Err(Unknown::Denied))
+    }
+
     pub fn numbered(&self) -> impl Iterator<Item = (PartitionId, &Partition)> {
         self.partitions.iter().enumerate().map(|(at, item)| (PartitionId::from_index(at), item))
     }
 }
-
-/// A cluster has few distinct lists, which its partitions share.
-pub type Replicas = Arc<[BrokerId]>;
 
 #[derive(Clone, Debug)]
 pub struct Partition {
@@ -198,7 +198,7 @@ pub struct Partition {
     /// The last stable offset, read after `end`.
     pub stable: Known<Offset>,
     /// Bytes on the leader's disk. Read only where something depends on it.
-    pub size: Known<i64>,
+    pub size: Known<ByteCount>,
     /// The bytes that each offset has lately added to that size.
     pub new_offset_bytes: Option<NonZeroU32>,
 }
@@ -216,19 +216,24 @@ impl Partition {
     }
 
     /// A partition as Metadata gives it, with its log still unread.
-    pub fn unread(leader: Option<BrokerId>, epoch: Option<Epoch>) -> Self {
+    pub fn on(replicas: Replicas, isr: Replicas, leader: Option<BrokerId>, epoch: Option<Epoch>) -> Self {
         let reason = if leader.is_some() { Unknown::Pending } else { Unknown::NoLeader };
         Self {
             leader,
             epoch,
-            replicas: Replicas::default(),
-            isr: Replicas::default(),
+            replicas,
+            isr,
             start: Err(reason),
             end: Err(reason),
             stable: Err(reason),
             size: Err(reason),
             new_offset_bytes: None,
         }
+    }
+
+    /// The same, with its replicas unknown.
+    pub fn unread(leader: Option<BrokerId>, epoch: Option<Epoch>) -> Self {
+        Self::on(Replicas::default(), Replicas::default(), leader, epoch)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::ledger::{Entry, GroupLedger};
+use crate::domain::entries::Entry;
+use crate::domain::ledger::GroupLedger;
 use crate::domain::names::{GroupKey, TopicPartition};
 use crate::domain::snapshot::{Generation, Protocol};
 use crate::domain::units::{Epoch, Offset, Span, Timestamp};
@@ -98,8 +99,8 @@ impl Stamp {
     }
 }
 
-impl From<&Entry> for Stamp {
-    fn from(entry: &Entry) -> Self {
+impl From<Entry> for Stamp {
+    fn from(entry: Entry) -> Self {
         Self {
             committed_at: entry.record.committed_at,
             since: entry.since,

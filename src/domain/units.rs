@@ -59,6 +59,11 @@ number!(
     /// A length of time in milliseconds. It may be negative.
     Span(i64)
 );
+number!(
+    /// The same, up to 24 days.
+    ShortSpan(i32)
+);
+number!(ByteCount(i64));
 negative_is_none!(Offset(i64), PartitionId(i32), BrokerId(i32), Epoch(i32), Timestamp(i64));
 
 impl Offset {

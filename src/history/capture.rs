@@ -51,12 +51,14 @@ fn log(name: &str, topic: &TopicRow) -> Series {
     let read = || (0..).zip(&topic.partitions).filter_map(|(id, log)| Some((id, log.last?)));
     let shape =
         LogShape { id: topic.id.map(|id| id.as_u128()), partitions: read().map(|(id, _)| id).collect() };
-    let offsets = read().map(|(_, last)| last.start.0).chain(read().map(|(_, last)| last.end.0)).collect();
+    let mut offsets = Vec::with_capacity(2 * shape.partitions.len());
+    offsets.extend(read().map(|(_, last)| last.start.0).chain(read().map(|(_, last)| last.end.0)));
     Series { kind: Kind::Log, name: name.into(), shape: pack::value(&shape), offsets }
 }
 
 fn group(store: &Store, key: &GroupKey, row: &GroupRow, at: Timestamp) -> Series {
-    let (mut positions, mut offsets) = (Vec::new(), Vec::new());
+    let count = row.positions.values().map(|position| position.commits.len()).sum();
+    let (mut positions, mut offsets) = (Vec::new(), Vec::with_capacity(count));
     for (topic, position) in row.positions.iter().filter(|(_, position)| !position.commits.is_empty()) {
         let commits = || position.commits.iter();
         let astray = |known: CommitRow| Some((known.commit.partition.0, astray(store, key, topic, &known)?));
@@ -82,7 +84,7 @@ fn astray(store: &Store, key: &GroupKey, topic: &str, known: &CommitRow) -> Opti
             let evidence = store.evidence.get(key).and_then(|topics| topics.get(topic));
             let filed =
                 evidence.and_then(|evidence| evidence.losses(id).rev().find_map(|(_, loss)| loss.cut));
-            filed.or_else(|| Some(store.log(topic, id)?.cut?.0)).map(mishap)
+            filed.or_else(|| Some(store.log(topic, id)?.cut()?.0)).map(mishap)
         }
         _ => None,
     }
@@ -101,7 +103,7 @@ pub fn notices(store: &Store) -> impl Iterator<Item = Notice> {
     store.topics.iter().flat_map(|(name, topic)| {
         let notice = |at, partition, mishap| Notice { at, topic: name.clone(), partition, mishap };
         let cuts = topic.partitions.iter().enumerate().filter_map(move |(index, log)| {
-            log.cut.map(|(cut, at)| notice(at, Some(PartitionId::from_index(index)), mishap(cut)))
+            log.cut().map(|(cut, at)| notice(at, Some(PartitionId::from_index(index)), mishap(cut)))
         });
         topic.recreated_at.map(|at| notice(at, None, Mishap::Recreated)).into_iter().chain(cuts)
     })

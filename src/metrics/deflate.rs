@@ -63,10 +63,10 @@ pub struct Deflater {
 }
 
 impl Deflater {
-    pub fn new<'a>(known: impl IntoIterator<Item = &'a Piece>) -> Self {
+    pub fn new<'a>(known: impl IntoIterator<Item = &'a Piece>, effort: Compression) -> Self {
         Self {
             known: known.into_iter().map(|piece| (piece.fingerprint, piece.clone())).collect(),
-            compress: Compress::new(Compression::fast(), false),
+            compress: Compress::new(effort, false),
             draft: Draft::default(),
             text: Vec::new(),
             deflated: Vec::new(),

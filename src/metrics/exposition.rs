@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use flate2::Compression;
 use prometheus::proto::MetricFamily;
 use prometheus::{Encoder, Registry, TextEncoder};
 
@@ -28,15 +29,15 @@ pub struct Rendered {
 impl Rendered {
     /// `polled_at` is when the poll began, which the report's age is counted from.
     pub fn new(report: Report, settings: &ClusterSettings, polled_at: Instant) -> Self {
-        Self::with(&[], report, settings, polled_at)
+        Self::with(None, report, settings, polled_at)
     }
 
     /// The same, sharing with this one the text that has not changed.
     pub fn next(&self, report: Report, settings: &ClusterSettings, polled_at: Instant) -> Self {
-        Self::with(&self.fresh, report, settings, polled_at)
+        Self::with(Some(self), report, settings, polled_at)
     }
 
-    fn with(known: &[Vec<Piece>], report: Report, settings: &ClusterSettings, polled_at: Instant) -> Self {
+    fn with(last: Option<&Self>, report: Report, settings: &ClusterSettings, polled_at: Instant) -> Self {
         let mut rendered = Self {
             cluster: settings.name.clone(),
             report: Arc::new(report),
@@ -46,14 +47,18 @@ impl Rendered {
             fresh: Vec::new(),
             stale: OnceLock::new(),
         };
-        rendered.fresh = rendered.render(known, false);
+        rendered.fresh = rendered.render(last, false);
         rendered
     }
 
-    fn render(&self, known: &[Vec<Piece>], stale: bool) -> Vec<Vec<Piece>> {
+    fn render(&self, last: Option<&Self>, stale: bool) -> Vec<Vec<Piece>> {
         let Report { facts, verdicts, .. } = &*self.report;
         let view = View { facts, verdicts, granularity: self.granularity, stale };
-        let mut deflater = Deflater::new(known.iter().flatten());
+        // Much of the first page that has the cluster never changes, and so stays in memory.
+        let will_last =
+            last.is_some_and(|last| last.report.facts.cluster.is_none()) && facts.cluster.is_some();
+        let effort = if will_last { Compression::default() } else { Compression::fast() };
+        let mut deflater = Deflater::new(last.iter().flat_map(|last| &last.fresh).flatten(), effort);
         let render = |family: &Family| {
             let is_wanted = family.is_for_alerts || self.granularity != Granularity::Alerts;
             if is_wanted && (family.lasting || !stale) && (!family.cluster_wide || facts.shard.is_first()) {
@@ -75,7 +80,7 @@ impl Rendered {
 
     /// Age is judged at the scrape, so that a hung poller cannot look healthy.
     fn pieces(&self, now: Instant) -> &[Vec<Piece>] {
-        if self.is_stale(now) { self.stale.get_or_init(|| self.render(&[], true)) } else { &self.fresh }
+        if self.is_stale(now) { self.stale.get_or_init(|| self.render(None, true)) } else { &self.fresh }
     }
 }
 

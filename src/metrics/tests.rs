@@ -3,6 +3,7 @@ use std::io::Read;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use flate2::Compression;
 use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 use proptest::prelude::*;
 
@@ -37,7 +38,7 @@ proptest! {
     #[test]
     fn the_writer_agrees_with_the_prometheus_crate(name in r#"[a"\\\n\r\t{}=, é日\x00]{0,12}"#, millis in -(1_i64 << 45)..1 << 45) {
         let metric = Metric::gauge("m", &["a", "b?", "c"], "Help.");
-        let mut deflater = Deflater::new([]);
+        let mut deflater = Deflater::new([], Compression::fast());
         Samples::new(&metric, b"", &mut deflater).put(&[name.as_str().into(), None::<&str>.into(), PartitionId(3).into()], Span(millis));
         let ours = metric.header() + &text(Document(deflater.finish()));
 
@@ -50,7 +51,7 @@ proptest! {
 
 #[test]
 fn pieces_in_any_order_make_one_gzip_member() {
-    let mut deflater = Deflater::new([]);
+    let mut deflater = Deflater::new([], Compression::fast());
     let mut pieces = [40_000, 3, 0, 900]
         .map(|lines| {
             let lines: Vec<String> = (0..lines)

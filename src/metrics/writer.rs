@@ -4,7 +4,7 @@ use super::deflate::{Deflater, LINES_PER_PIECE};
 pub use super::draft::Value;
 use super::metric::Metric;
 use crate::domain::names::{GroupName, Storage, TopicName};
-use crate::domain::units::{BrokerId, Offset, PartitionId, Span, Timestamp};
+use crate::domain::units::{BrokerId, ByteCount, Offset, PartitionId, Span, Timestamp};
 
 #[derive(Clone, Copy)]
 pub enum Label<'a> {
@@ -38,6 +38,7 @@ conversions! {
     u64 => Value: |count| Self::Whole(i64::try_from(count).unwrap_or(i64::MAX));
     bool => Value: |flag| Self::Whole(flag.into());
     Offset => Value: |offset| Self::Whole(offset.0);
+    ByteCount => Value: |bytes| Self::Whole(bytes.0);
     BrokerId => Value: |id| Self::Whole(id.0.into());
     Span => Value: |span| Self::Millis(span.0);
     Timestamp => Value: |time| Self::Millis(time.0);

@@ -15,7 +15,7 @@ use crate::domain::disks::Disks;
 use crate::domain::ledger::FastMap;
 use crate::domain::names::{OFFSETS_TOPIC, TopicName};
 use crate::domain::snapshot::{Cycle, Generation};
-use crate::domain::units::BrokerId;
+use crate::domain::units::{BrokerId, ByteCount};
 use crate::domain::unknown::Unknown;
 use crate::kafka::wire::{Brokers, LogDirs, Question, Sums, Target, Usage, WireError};
 
@@ -110,7 +110,7 @@ impl Sizes {
                     Some((log, bounds)) => log.at(bounds),
                     None => None,
                 };
-                partition.size = size.ok_or(partition.end.err().unwrap_or(*reason));
+                partition.size = size.map(ByteCount).ok_or(partition.end.err().unwrap_or(*reason));
                 partition.new_offset_bytes = log.and_then(LogSize::new_offset_bytes);
             }
         }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::ledger::{ClassicRecord, CommitRecord, MemberRecord};
+use crate::domain::entries::CommitRecord;
+use crate::domain::ledger::{ClassicRecord, MemberRecord};
 use crate::domain::snapshot::Generation;
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
 use crate::kafka::offsets_log::decode::{Change, Record};

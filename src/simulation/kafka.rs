@@ -10,7 +10,7 @@ use crate::domain::names::{OFFSETS_TOPIC, TopicPartition};
 use crate::domain::snapshot::{
     Broker, Commit, Commits, Cycle, Generation, Group, Membership, Partition, Protocol, Topic,
 };
-use crate::domain::units::{BrokerId, Epoch, Offset, PartitionId, Span, Timestamp};
+use crate::domain::units::{BrokerId, ByteCount, Epoch, Offset, PartitionId, Span, Timestamp};
 use crate::domain::unknown::{Known, Unknown};
 use crate::domain::wanted::Followed;
 
@@ -198,7 +198,8 @@ impl Kafka {
         for at in places {
             let log = self.ask(cycle, &at);
             let partition = &mut cycle.topics.get_mut(&at.topic).unwrap().partitions[at.partition.index()];
-            (partition.end, partition.size) = (log.map(|log| Offset(log.end)), log.map(Log::bytes));
+            (partition.end, partition.size) =
+                (log.map(|log| Offset(log.end)), log.map(Log::bytes).map(ByteCount));
             partition.stable = partition.end;
         }
         let (start, end) = (Ok(Offset(0)), Ok(Offset(self.coordinator.written.len() as i64)));

@@ -4,8 +4,10 @@ use super::format as saved;
 use super::notes;
 use crate::domain::expiry::Expiry;
 use crate::domain::incident::{Cut, Incident, LogIncident, Loss, Proof};
+use crate::domain::ledger::FastMap;
 use crate::domain::names::{GroupKey, TopicName, TopicPartition};
 use crate::domain::protection::Failure;
+use crate::domain::replicas::Replicas;
 use crate::domain::rhythm::Rhythm;
 use crate::domain::snapshot::Commit;
 use crate::domain::subject::Subject;
@@ -17,13 +19,14 @@ use crate::store::commits::{GroupRow, Position};
 use crate::store::evidence::{Evidence, Vacancy};
 use crate::store::intern;
 use crate::store::own_writes::OwnChange;
-use crate::store::partitions::{LogSample, PartitionRow, TopicRow};
+use crate::store::partitions::{LogSample, PartitionRow, TopicRow, Upsets};
 use crate::store::time_index::{Mark, TimeIndex};
 
 pub fn store(state: saved::State) -> Store {
+    let mut lists = FastMap::default();
     let mut store = Store {
         cluster_id: state.cluster_id.map(Into::into),
-        topics: state.topics.into_iter().map(topic).collect(),
+        topics: state.topics.into_iter().map(|saved| topic(saved, &mut lists)).collect(),
         ..Store::default()
     };
     store.groups = state.groups.into_iter().map(|saved| group(saved, &store)).collect();
@@ -84,6 +87,13 @@ pub fn store(state: saved::State) -> Store {
     store
 }
 
+/// `collect` would take over the parser's list, with all its spare room.
+fn fitted<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+    let mut list = Vec::with_capacity(items.len());
+    list.extend(items);
+    list
+}
+
 fn key(name: &str, storage: saved::Storage) -> GroupKey {
     GroupKey { name: name.into(), storage: storage.into() }
 }
@@ -108,7 +118,7 @@ fn cut((offset, is_exact): saved::Cut) -> Cut {
     Cut { offset: Offset(offset), proof: if is_exact { Proof::Epoch } else { Proof::End } }
 }
 
-fn topic(saved: saved::Topic) -> (TopicName, TopicRow) {
+fn topic(saved: saved::Topic, lists: &mut FastMap<Vec<i32>, Replicas>) -> (TopicName, TopicRow) {
     let sample = |(start, end, leader, epoch, at): saved::Sample| LogSample {
         start: Offset(start),
         end: Offset(end),
@@ -121,12 +131,19 @@ fn topic(saved: saved::Topic) -> (TopicName, TopicRow) {
         at: Timestamp(at),
         offsets,
     };
+    let mut list =
+        |ids| lists.entry(ids).or_insert_with_key(|ids| ids.iter().copied().map(BrokerId).collect()).clone();
     let log = |log: saved::Log| PartitionRow {
         last: log.last.map(sample),
-        replicas: log.replicas.into_iter().map(BrokerId).collect(),
-        isr: log.isr.into_iter().map(BrokerId).collect(),
-        cut: log.cut.map(|(found, noticed)| (cut(found), Timestamp(noticed))),
-        incidents: log.incidents.into_iter().map(incident).collect(),
+        replicas: list(log.replicas),
+        isr: list(log.isr),
+        upsets: (log.cut.is_some() || !log.incidents.is_empty()).then(|| {
+            Box::new(Upsets {
+                epoch_ends: Vec::new(),
+                cut: log.cut.map(|(found, noticed)| (cut(found), Timestamp(noticed))),
+                incidents: log.incidents.into_iter().map(incident).collect(),
+            })
+        }),
         index: log.times.map(index).unwrap_or_default(),
         ..PartitionRow::default()
     };
@@ -134,7 +151,7 @@ fn topic(saved: saved::Topic) -> (TopicName, TopicRow) {
         id: saved.id,
         missing_since: saved.missing_since.map(Timestamp),
         recreated_at: saved.recreated_at.map(Timestamp),
-        partitions: saved.partitions.into_iter().map(log).collect(),
+        partitions: fitted(saved.partitions.into_iter().map(log)),
     };
     (saved.name.as_str().into(), row)
 }
@@ -147,7 +164,7 @@ fn index(saved: saved::Times) -> TimeIndex {
         is_bound: false,
     };
     TimeIndex {
-        marks: saved.marks.into_iter().map(mark).collect(),
+        marks: fitted(saved.marks.into_iter().map(mark)),
         marked_at: Timestamp(saved.since),
         stamped_on_arrival: saved.on_arrival.map(Timestamp),
         ..TimeIndex::default()

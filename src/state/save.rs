@@ -159,8 +159,8 @@ fn topic((name, topic): (&TopicName, &TopicRow)) -> saved::Topic {
         last: log.last.map(sample),
         replicas: ids(&log.replicas),
         isr: ids(&log.isr),
-        cut: log.cut.map(|(found, noticed)| (cut(found), noticed.0)),
-        incidents: log.incidents.iter().map(|one| (one.kind.into(), one.at.0, one.offsets)).collect(),
+        cut: log.cut().map(|(found, noticed)| (cut(found), noticed.0)),
+        incidents: log.incidents().iter().map(|one| (one.kind.into(), one.at.0, one.offsets)).collect(),
         times: times(log),
     };
     saved::Topic {

@@ -3,7 +3,8 @@
 use uuid::Uuid;
 
 use crate::domain::incident::{Cut, LogIncident};
-use crate::domain::snapshot::{Partition, Replicas};
+use crate::domain::replicas::Replicas;
+use crate::domain::snapshot::Partition;
 use crate::domain::units::{BrokerId, Epoch, Offset, Timestamp};
 use crate::store::time_index::TimeIndex;
 
@@ -35,6 +36,13 @@ pub struct PartitionRow {
     /// Offsets written per second, smoothed.
     pub write_rate: Option<f64>,
     pub index: TimeIndex,
+    /// Most logs have none, so it is kept apart.
+    pub upsets: Option<Box<Upsets>>,
+}
+
+/// What elections and losses have left of a log's past.
+#[derive(Clone, Debug, Default)]
+pub struct Upsets {
     /// Where earlier epochs ended. The answers hold while the epoch of `last` does.
     pub epoch_ends: Vec<(Epoch, Option<Offset>)>,
     /// The latest truncation, and when it was noticed.
@@ -67,14 +75,26 @@ impl PartitionRow {
         self.last.map(|last| last.start)
     }
 
+    pub fn epoch_ends(&self) -> &[(Epoch, Option<Offset>)] {
+        self.upsets.as_ref().map_or(&[], |upsets| &upsets.epoch_ends)
+    }
+
+    pub fn cut(&self) -> Option<(Cut, Timestamp)> {
+        self.upsets.as_ref()?.cut
+    }
+
+    pub fn incidents(&self) -> &[LogIncident] {
+        self.upsets.as_ref().map_or(&[], |upsets| &upsets.incidents)
+    }
+
     /// The truncation, if it was noticed after `time`. A group with no such time is newer than any cut.
     pub fn cut_since(&self, time: Option<Timestamp>) -> Option<Cut> {
-        self.cut.filter(|(_, noticed)| time.is_some_and(|time| *noticed > time)).map(|(cut, _)| cut)
+        self.cut().filter(|(_, noticed)| time.is_some_and(|time| *noticed > time)).map(|(cut, _)| cut)
     }
 
     /// Where `epoch` ended, if that was asked under the partition's present epoch.
     pub fn epoch_end(&self, epoch: Epoch, partition: &Partition) -> Option<Option<Offset>> {
         self.last.filter(|last| last.epoch == partition.epoch)?;
-        self.epoch_ends.iter().find(|(known, _)| *known == epoch).map(|(_, end)| *end)
+        self.epoch_ends().iter().find(|(known, _)| *known == epoch).map(|(_, end)| *end)
     }
 }

@@ -90,10 +90,12 @@ fn merge_topics(ours: &mut TopicRow, mut theirs: TopicRow) {
     }
     ours.recreated_at = ours.recreated_at.or(theirs.recreated_at);
     for (log, other) in ours.partitions.iter_mut().zip(theirs.partitions) {
-        log.cut = log.cut.or(other.cut);
+        let Some(other) = other.upsets else { continue };
+        let upsets = log.upsets.get_or_insert_default();
+        upsets.cut = upsets.cut.or(other.cut);
         for incident in other.incidents {
-            if log.incidents.iter().all(|known| known.kind != incident.kind) {
-                log.incidents.push(incident);
+            if upsets.incidents.iter().all(|known| known.kind != incident.kind) {
+                upsets.incidents.push(incident);
             }
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::domain::expiry::Expiry;
 use crate::domain::snapshot::Commit;
-use crate::domain::units::{PartitionId, Timestamp};
+use crate::domain::units::{Offset, PartitionId, Timestamp};
 use crate::store::commit::{Ahead, CommitRow, Divergence, Observed};
 
 /// A row is compared with this many of the latest distinct ones, which bounds the work.
@@ -25,7 +25,6 @@ struct Own {
     commit: Commit,
     step: u32,
     pace: f32,
-    ahead: Ahead,
     /// Its place in `common`.
     common: u32,
 }
@@ -35,6 +34,8 @@ struct Common {
     moved: Observed,
     first_seen: Timestamp,
     behind_since: Option<Timestamp>,
+    /// Counted from the commit, which makes it the same for most.
+    ahead: Ahead,
     divergence: Divergence,
     is_stale: bool,
     known_overtaken: bool,
@@ -59,8 +60,7 @@ impl CommitRows {
 
     #[inline]
     pub fn get(&self, partition: PartitionId) -> Option<CommitRow> {
-        let at = partition.find_in(&self.own, |own| own.commit.partition).ok()?;
-        Some(self.unpack(&self.own[at]))
+        self.find(partition).map(|own| self.unpack(own))
     }
 
     pub fn partitions(&self) -> impl Iterator<Item = PartitionId> {
@@ -68,7 +68,12 @@ impl CommitRows {
     }
 
     pub fn has(&self, partition: PartitionId) -> bool {
-        partition.find_in(&self.own, |own| own.commit.partition).is_ok()
+        self.find(partition).is_some()
+    }
+
+    #[inline]
+    fn find(&self, partition: PartitionId) -> Option<&Own> {
+        self.own.get(partition.find_in(&self.own, |own| own.commit.partition).ok()?)
     }
 
     /// The same rows, in the memory of `other` as far as they equal those.
@@ -86,7 +91,7 @@ impl CommitRows {
             commit: own.commit,
             step: own.step,
             pace: own.pace,
-            ahead: own.ahead,
+            ahead: shifted(common.ahead, own.commit.offset.0),
             moved: common.moved,
             first_seen: common.first_seen,
             behind_since: common.behind_since,
@@ -100,6 +105,18 @@ impl CommitRows {
     }
 }
 
+/// It wraps, so that shifting back always gives the same.
+#[inline(always)]
+fn shifted(ahead: Ahead, by: i64) -> Ahead {
+    let shift = |offset: Offset| Offset(offset.0.wrapping_add(by));
+    match ahead {
+        Ahead::Unchecked => Ahead::Unchecked,
+        Ahead::NothingBefore(offset) => Ahead::NothingBefore(shift(offset)),
+        Ahead::OneBefore(offset) => Ahead::OneBefore(shift(offset)),
+        Ahead::RecordAt(offset) => Ahead::RecordAt(shift(offset)),
+    }
+}
+
 impl FromIterator<CommitRow> for CommitRows {
     fn from_iter<I: IntoIterator<Item = CommitRow>>(rows: I) -> Self {
         let mut distinct: Vec<Common> = Vec::new();
@@ -108,6 +125,7 @@ impl FromIterator<CommitRow> for CommitRows {
                 moved: row.moved,
                 first_seen: row.first_seen,
                 behind_since: row.behind_since,
+                ahead: shifted(row.ahead, row.commit.offset.0.wrapping_neg()),
                 divergence: row.divergence,
                 is_stale: row.is_stale,
                 known_overtaken: row.known_overtaken,
@@ -120,7 +138,7 @@ impl FromIterator<CommitRow> for CommitRows {
                 distinct.push(common);
                 distinct.len() - 1
             });
-            Own { commit: row.commit, step: row.step, pace: row.pace, ahead: row.ahead, common: at as u32 }
+            Own { commit: row.commit, step: row.step, pace: row.pace, common: at as u32 }
         };
         let own = rows.into_iter().map(pack).collect();
         Self { own, common: distinct.into() }
@@ -130,11 +148,13 @@ impl FromIterator<CommitRow> for CommitRows {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::units::Offset;
 
     fn row(partition: i32, seen: i64) -> CommitRow {
         let commit = Commit { partition: PartitionId(partition), offset: Offset(seen * 7), epoch: None };
-        CommitRow::new(commit, Observed::After(Timestamp(seen)), Timestamp(seen))
+        let ahead =
+            [Ahead::OneBefore(commit.offset.next()), Ahead::RecordAt(Offset(i64::MIN)), Ahead::Unchecked];
+        let row = CommitRow::new(commit, Observed::After(Timestamp(seen)), Timestamp(seen));
+        CommitRow { ahead: ahead[seen as usize % 3], ..row }
     }
 
     #[test]
@@ -146,10 +166,10 @@ mod tests {
     }
 
     #[test]
-    fn commits_that_were_made_together_take_under_40_bytes_each_and_none_again() {
+    fn commits_that_were_made_together_take_under_32_bytes_each_and_none_again() {
         let pack = || (0..100).map(|at| row(at, i64::from(at % 2))).collect::<CommitRows>();
         let first = pack();
-        assert!(size_of_val(&*first.own) + size_of_val(&*first.common) < 4000);
+        assert!(size_of_val(&*first.own) + size_of_val(&*first.common) < 3200);
         let second = pack().sharing(&first);
         assert!(Arc::ptr_eq(&first.own, &second.own) && Arc::ptr_eq(&first.common, &second.common));
     }

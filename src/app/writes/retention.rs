@@ -12,7 +12,7 @@ use crate::domain::configs::{Configs, TopicConfig};
 use crate::domain::names::{GroupName, TopicName, TopicPartition};
 use crate::domain::selection::Selection;
 use crate::domain::snapshot::Cycle;
-use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
+use crate::domain::units::{ByteCount, Offset, PartitionId, Span, Timestamp};
 use crate::domain::unknown::{Known, Unknown};
 use crate::domain::wanted::FoundRecord;
 use crate::kafka::wire::{Brokers, DescribeTopics, ListOffsets, LogSizes, OffsetQuery};
@@ -135,7 +135,7 @@ async fn logs(brokers: &mut Brokers, (cycle, configs): (&Cycle, &Configs), commi
         let began = first.and_then(|first| stamped(first).ok_or(Unknown::NoTimestamps));
         let commit = commits.get(&at.topic).and_then(|commits| commits.get(&at.partition)).copied();
         let mut partition = partition.clone();
-        partition.size = size;
+        partition.size = size.map(ByteCount);
         logs.entry(at.topic).or_default().push(Log { partition, commit, began, unread_since: began });
     }
     logs

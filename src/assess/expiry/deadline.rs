@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::assess::expiry::tailed::Tailed;
+use crate::domain::entries::CommitRecord;
 use crate::domain::expiry::{Basis, Expiry, Rule};
-use crate::domain::ledger::{ClassicRecord, CommitRecord};
+use crate::domain::ledger::ClassicRecord;
 use crate::domain::snapshot::{Cycle, Generation, Group, Membership, Protocol};
 use crate::domain::units::{Span, Timestamp};
 use crate::domain::unknown::Known;

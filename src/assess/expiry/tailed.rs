@@ -1,6 +1,7 @@
 //! The ledger's word on one group, as far as it can be trusted.
 
-use crate::domain::ledger::{CommitRecord, Entries, Entry, GroupLedger, Ledger};
+use crate::domain::entries::{CommitRecord, Entries, Entry};
+use crate::domain::ledger::{GroupLedger, Ledger};
 use crate::domain::names::GroupName;
 use crate::domain::snapshot::{Commit, Cycle};
 use crate::domain::units::{Span, Timestamp};
@@ -40,7 +41,7 @@ pub struct TailedTopic<'a> {
 
 impl<'a> TailedTopic<'a> {
     /// The entry of exactly this commit.
-    pub fn entry(&self, commit: &Commit) -> Option<&'a Entry> {
+    pub fn entry(&self, commit: &Commit) -> Option<Entry> {
         self.entries
             .get(commit.partition)
             .filter(|entry| self.is_current && entry.record.offset == commit.offset)

@@ -112,7 +112,7 @@ fn refresh(
         loss.offsets = loss.offsets.max(range::overtaken_by(known, partition));
     }
     // Whether it caused the loss or came after, the old commit is no way back past a cut.
-    let since = scene.log(loss.partition).and_then(|log| log.cut).filter(|(_, noticed)| *noticed >= at);
+    let since = scene.log(loss.partition).and_then(|log| log.cut()).filter(|(_, noticed)| *noticed >= at);
     if let Some((cut, _)) = since.filter(|(cut, _)| cut.offset < loss.before)
         && loss
             .cut

@@ -154,7 +154,7 @@ impl Walk<'_> {
             .map(|entry| entry.record.offset);
         let fetched = known.map(|known| known.commit.offset);
         let mut steps =
-            trail.steps(scene.commit_before(id).as_ref(), fetched, (newest, scene.is_tailed()), self.ahead);
+            trail.steps(scene.commit_before(id).as_ref(), fetched, (newest, scene.is_tailed), self.ahead);
         steps.retain(is_of_this_topic);
         for (index, step) in steps.iter().enumerate() {
             self.repeats = Some(scene.inputs.now).filter(|_| !late.is_empty() && step.time.is_none());

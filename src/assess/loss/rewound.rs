@@ -25,10 +25,10 @@ pub fn explained(scene: &Scene<'_>, rewind: Found, since: Option<Timestamp>) -> 
     let (log, to) = (scene.log(partition), Offset(from.0.saturating_sub(offsets)));
     // No poll saw the records that were cut, but a client that knows epochs goes back to just there.
     let followed =
-        log.filter(|log| log.epoch_ends.iter().any(|(_, end)| *end == Some(to)) && Some(to) > log.start());
+        log.filter(|log| log.epoch_ends().iter().any(|(_, end)| *end == Some(to)) && Some(to) > log.start());
     let end = scene.partition(partition).and_then(|partition| partition.end.ok());
     // Another client resets, and the log may have regrown: all that shows is an election since the last poll.
-    let ended = log.into_iter().flat_map(|log| log.epoch_ends.iter().filter_map(|(_, end)| *end));
+    let ended = log.into_iter().flat_map(|log| log.epoch_ends().iter().filter_map(|(_, end)| *end));
     let elected_at = ended.filter(|end| Some(*end) >= scene.previous_end(partition)).min();
     let cut = log
         .and_then(|log| log.cut_since(since))

@@ -4,7 +4,7 @@ use crate::assess::activity::Activity;
 use crate::assess::expiry::deadline::Expirer;
 use crate::assess::inputs::Inputs;
 use crate::domain::incident::{IncidentKind, Loss};
-use crate::domain::names::{GroupKey, Storage, TopicName, TopicPartition};
+use crate::domain::names::{GroupKey, TopicName, TopicPartition};
 use crate::domain::snapshot::Partition;
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
 use crate::store::commit::CommitRow;
@@ -30,6 +30,8 @@ pub struct Scene<'a> {
     pub logs: Option<&'a TopicRow>,
     pub partitions: &'a [Partition],
     pub own_writes: &'a OwnWrites,
+    /// Whether the tail has shown every commit that this poll may have seen.
+    pub is_tailed: bool,
 }
 
 impl<'a> Scene<'a> {
@@ -87,16 +89,6 @@ impl<'a> Scene<'a> {
     pub fn was_watched(&self) -> bool {
         let longest = MAX_UNSEEN_GAP.max(self.inputs.settings.interval.scaled(4.0));
         self.assessed_at().is_some_and(|at| self.inputs.now - at <= longest)
-    }
-
-    /// Whether the tail has shown every commit that this poll may have seen.
-    pub fn is_tailed(&self) -> bool {
-        let Some((ledger, end)) = self.inputs.ledger.zip(self.expirer.cycle.offsets_log_end(&self.key.name))
-        else {
-            return false;
-        };
-        self.key.storage == Storage::Kafka
-            && ledger.cursor(&self.key.name).is_some_and(|cursor| cursor.next >= end)
     }
 
     pub fn confirmed_end(&self, id: PartitionId) -> Option<Offset> {

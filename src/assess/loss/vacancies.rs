@@ -54,7 +54,7 @@ pub fn update(scene: &Scene<'_>, position: Option<&Position>, evidence: &mut Evi
     let has_commit = |id: PartitionId| position.is_some_and(|position| position.commit(id).is_some());
     let has_any = position.is_some_and(|position| !position.commits.is_empty());
     // Beside a commit, a vacancy waits for a tail that is behind to show whether there was one.
-    let awaits_tail = scene.inputs.ledger.is_some() && !scene.is_tailed();
+    let awaits_tail = scene.inputs.ledger.is_some() && !scene.is_tailed;
     evidence.vacancies.retain(|id, vacancy| match vacancy.former {
         Some(_) => !has_commit(*id) || awaits_tail,
         None => !has_commit(*id) && has_any,

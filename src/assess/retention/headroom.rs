@@ -1,7 +1,8 @@
 //! Time lag, and how long retention will spare the oldest unread record.
 
 use crate::assess::facts::Cause;
-use crate::assess::partition::{SizeHeadroom, TimeLag, Wait};
+use crate::assess::partition::SizeHeadroom;
+use crate::assess::times::{TimeLag, Wait};
 use crate::domain::configs::TopicConfig;
 use crate::domain::snapshot::Partition;
 use crate::domain::units::{Offset, Span, Timestamp};
@@ -147,7 +148,7 @@ impl LookedUp<'_> {
 
     fn size_headroom_from(&self, offset: Offset, limit: i64) -> Known<SizeHeadroom> {
         let partition = self.place.sized?;
-        let (size, unread) = (partition.size? as f64, self.place.end?.past(offset) as f64);
+        let (size, unread) = (partition.size?.0 as f64, self.place.end?.past(offset) as f64);
         let average = size / partition.end?.past(partition.start?).max(1) as f64;
         let (offset_bytes, unread_bytes) = match partition.new_offset_bytes {
             _ if !(*self.place.config)?.compacted => (average, unread * average),

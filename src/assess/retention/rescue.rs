@@ -62,7 +62,7 @@ impl Log {
     }
 
     fn usage(&self, is_compacted: bool, now: Timestamp) -> Known<Usage> {
-        let size = self.partition.size? as f64;
+        let size = self.partition.size?.0 as f64;
         let unread = self.oldest_unread()?.map_or(Ok(0), |offset| Ok(self.partition.end?.past(offset)))?;
         // Compaction thins out the old offsets, so the unread ones may hold nearly all of the bytes.
         let share =

@@ -6,6 +6,7 @@ use crate::domain::hazard::HazardCheck;
 use crate::domain::hazard::HazardCheck::*;
 use crate::domain::names::OFFSETS_TOPIC;
 use crate::domain::spelled::Spelled;
+use crate::domain::units::ByteCount;
 use crate::testing::assert_generated;
 use crate::verdict::kinds::hazard::reason_and_fix;
 
@@ -16,7 +17,7 @@ fn the_offsets_topic_is_oversized_only_beyond_its_segments_and_live_commits() {
     let properties = [("cleanup.policy", Some("compact")), ("segment.bytes", Some("1000"))];
     world.configs.topics.insert(OFFSETS_TOPIC.into(), Ok(TopicConfig::from_properties(&properties.into())));
     for (size, expected) in [(6048, false), (6049, true)] {
-        world.cycle.topics.get_mut(OFFSETS_TOPIC).unwrap().partitions[0].size = Ok(size);
+        world.cycle.topics.get_mut(OFFSETS_TOPIC).unwrap().partitions[0].size = Ok(ByteCount(size));
         assert_eq!(world.poll().hazards.iter().any(|hazard| hazard.check == OffsetsTopicOversized), expected);
     }
 }

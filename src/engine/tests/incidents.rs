@@ -27,7 +27,7 @@ pub fn log_incidents(world: &World) -> Vec<(LogIncidentKind, i64)> {
         .store
         .log("t", PartitionId(0))
         .unwrap()
-        .incidents
+        .incidents()
         .iter()
         .map(|incident| (incident.kind, incident.offsets))
         .collect()

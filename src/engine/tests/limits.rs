@@ -3,14 +3,14 @@
 use super::incidents::resting;
 use super::world::*;
 use crate::domain::snapshot::{Commit, Protocol};
-use crate::domain::units::{Offset, PartitionId, Span};
+use crate::domain::units::{ByteCount, Offset, PartitionId, Span};
 use crate::domain::unknown::Unknown;
 
 #[test]
 fn safe_downtime_is_unknown_where_a_size_limit_cannot_be_judged() {
     let mut world = World::new(1).with_tail();
     world.commit(0, 0);
-    (world.topic_config().retention_bytes, world.partition(0).size) = (Ok(Some(1 << 20)), Ok(0));
+    (world.topic_config().retention_bytes, world.partition(0).size) = (Ok(Some(1 << 20)), Ok(ByteCount(0)));
     assert_eq!(world.position().safe_downtime, Err(Unknown::Pending));
     assert!(world.position().safe_downtime.is_ok());
     world.topic_config().tiered = true;

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use super::world::*;
 use crate::assess::partition::SizeHeadroom;
 use crate::domain::snapshot::Commit;
-use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
+use crate::domain::units::{ByteCount, Offset, PartitionId, Span, Timestamp};
 use crate::domain::unknown::Unknown;
 use crate::testing::seeded;
 
@@ -203,7 +203,7 @@ fn size_headroom_uses_the_write_rate_and_is_absent_on_tiered_topics() {
     world.commit(0, 0);
     world.poll();
     world.write(0, 150);
-    world.partition(0).size = Ok(15_000);
+    world.partition(0).size = Ok(ByteCount(15_000));
     let headroom = SizeHeadroom { bytes: 85_000, time: Some(Span::seconds(85)) };
     assert_eq!(world.position().partitions.at(0).size_headroom, Ok(Some(headroom)));
     world.topic_config().tiered = true;

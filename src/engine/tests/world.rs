@@ -2,8 +2,9 @@
 
 use crate::domain::address::Address;
 use crate::domain::configs::{BrokerConfig, Configs, TopicConfig};
+use crate::domain::entries::CommitRecord;
 use crate::domain::incident::Event;
-use crate::domain::ledger::{ClassicRecord, CommitRecord, Ledger, TailCursor};
+use crate::domain::ledger::{ClassicRecord, Ledger, TailCursor};
 use crate::domain::names::{OFFSETS_TOPIC, TopicPartition};
 use crate::domain::note::Note;
 use crate::domain::shard::Shard;

@@ -1,8 +1,9 @@
 //! Folds records into the ledger, and notes the moves that polls would miss or misread.
 
 use super::decode::{Change, Record};
+use crate::domain::entries::{CommitRecord, Entries, Entry};
 use crate::domain::filter::Filters;
-use crate::domain::ledger::{CommitRecord, Entries, Entry, FastMap, GroupLedger, Ledger};
+use crate::domain::ledger::{FastMap, GroupLedger, Ledger};
 use crate::domain::moves::{Author, Due, Horizon, Move, Step, Stride, step_size};
 use crate::domain::names::TopicPartition;
 use crate::domain::units::{Offset, PartitionId, Span, Timestamp};
@@ -87,15 +88,19 @@ impl Folder {
         let (to, time) = (Some(record.offset), Some(record.committed_at));
         let first = Step { from: None, to, time, author, stride: Stride::First, due: None };
         let new = Entry { record, since: record.committed_at, step: 0, back: 0 };
-        let Some(entry) = commits.find_or_insert(partition, new) else { return Some(first) };
-        let before = *entry;
-        entry.record = record;
+        let Some(before) = commits.get(partition) else {
+            commits.set(partition, new);
+            return Some(first);
+        };
         let from = before.record.offset;
         if record.offset == from {
+            commits.set(partition, Entry { record, ..before });
             return None;
         }
-        (entry.since, entry.step) = (record.committed_at, step_size(from, record.offset));
-        entry.back = step_size(record.offset, from);
+        commits.set(
+            partition,
+            Entry { step: step_size(from, record.offset), back: step_size(record.offset, from), ..new },
+        );
         let is_outsider = !has_members && left_at.is_some_and(|left_at| before.since <= left_at);
         let stride = Stride::of(record.offset.past(from), before.step);
         // For this long, polls may have seen records wait for it.

@@ -1,6 +1,7 @@
 //! The record layouts of the offsets topic.
 
-use crate::domain::ledger::{ClassicRecord, CommitRecord, MemberRecord};
+use crate::domain::entries::CommitRecord;
+use crate::domain::ledger::{ClassicRecord, MemberRecord};
 use crate::domain::names::TopicName;
 use crate::domain::units::{Offset, PartitionId, Timestamp};
 use crate::kafka::reader::{Malformed, Read, Reader};

@@ -6,9 +6,9 @@ use kafka_protocol::messages::DescribeConfigsRequest;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::protocol::Request;
 
-use super::connection::Connection;
+use super::connection::{Connection, encoded};
 use super::error::{WireError, check_item};
-use super::question::{Question, encoded, text};
+use super::question::{Question, text};
 use crate::domain::configs::{BrokerConfig, Properties, TopicConfig};
 use crate::domain::names::TopicName;
 use crate::domain::units::BrokerId;

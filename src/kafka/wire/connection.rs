@@ -11,7 +11,7 @@ use std::time::Instant;
 use bytes::{BufMut, Bytes};
 use futures_util::future::try_join;
 use kafka_protocol::messages::{ApiKey, ResponseHeader};
-use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::error::{BadReply, Breakage, WireError};
@@ -19,6 +19,7 @@ use super::throttle::{Throttle, pause_in};
 use super::versions::{COMMITS_WITH_RETENTION, Versions};
 use crate::domain::address::Address;
 use crate::domain::observer::RequestObserver;
+use crate::kafka::reader::{Read, Reader};
 use crate::kafka::transport::{self, Stream};
 use crate::settings::cluster::KafkaSettings;
 use crate::tls::error::TlsError;
@@ -115,15 +116,25 @@ impl Connection {
         requests: impl IntoIterator<Item = R> + Send,
         mut on_response: impl FnMut(R::Response) + Send,
     ) -> Result<(), WireError> {
-        let encode = |request: R| {
-            let mut body = Vec::new();
-            request.encode(&mut body, api.version).map(|()| body).map_err(WireError::malformed)
-        };
-        let bodies: Vec<Vec<u8>> = requests.into_iter().map(encode).collect::<Result<_, _>>()?;
         let flexible = R::Response::header_version(api.version) >= 1;
-        self.exchange(api, flexible, bodies, |mut body| {
+        self.exchange(api, flexible, encoded(requests, api.version)?, |mut body| {
             on_response(R::Response::decode(&mut body, api.version).map_err(WireError::malformed)?);
             Ok(())
+        })
+        .await
+    }
+
+    /// Like `send_all`, for replies that are read in place. Decoding a row for every partition or
+    /// commit into `kafka-protocol`'s types takes several times the CPU and the memory.
+    pub(super) async fn read_all<R: Request>(
+        &mut self,
+        api: Api,
+        requests: impl IntoIterator<Item = R> + Send,
+        mut fields: impl FnMut(&mut Reader<'_>) -> Read<()> + Send,
+    ) -> Result<(), WireError> {
+        let flexible = R::Response::header_version(api.version) >= 1;
+        self.exchange(api, flexible, encoded(requests, api.version)?, |body| {
+            Ok(Reader::new(&body).flexible(flexible).one_struct(&mut fields)?)
         })
         .await
     }
@@ -194,6 +205,18 @@ impl Connection {
         frames.put_slice(body);
         self.last_correlation_id
     }
+}
+
+/// Request bodies in the layout of `version`. They may be sent as another version or API that shares it.
+pub(super) fn encoded<R: Encodable>(
+    requests: impl IntoIterator<Item = R>,
+    version: i16,
+) -> Result<Vec<Vec<u8>>, WireError> {
+    let encode = |request: R| {
+        let mut body = Vec::new();
+        request.encode(&mut body, version).map(|()| body).map_err(WireError::malformed)
+    };
+    requests.into_iter().map(encode).collect()
 }
 
 /// Writes a string as the layouts before the flexible ones do.

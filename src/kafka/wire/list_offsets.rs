@@ -3,17 +3,16 @@
 use bytes::BufMut;
 use kafka_protocol::messages::ListOffsetsRequest;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kafka_protocol::messages::list_offsets_response::ListOffsetsPartitionResponse;
 use kafka_protocol::protocol::Request;
 
 use super::connection::{Api, Connection, put_string};
 use super::error::{WireError, check_item};
-use super::partitions::{Batches, Target};
+use super::partitions::{Answers, Batches, Target};
 use super::question::{Question, text};
 use crate::domain::units::{Offset, Timestamp};
 use crate::domain::unknown::Known;
 use crate::domain::wanted::FoundRecord;
-use crate::kafka::reader::Reader;
+use crate::kafka::reader::{Read, Reader};
 
 /// Replica ids with a special meaning.
 const CONSUMER: i32 = -1;
@@ -78,26 +77,32 @@ impl Question for ListOffsets {
         );
         let request =
             ListOffsetsRequest::default().with_replica_id(asker.into()).with_isolation_level(stable.into());
-        let requests: Vec<_> = topics.into_iter().map(|topics| request.clone().with_topics(topics)).collect();
+        let requests = topics.into_iter().map(move |topics| request.clone().with_topics(topics));
         let mut answers = batches.answers();
-        connection
-            .send_all(api, requests, |response| {
-                answers.file(
-                    response
-                        .topics
-                        .iter()
-                        .map(|topic| (topic.name.as_str(), topic.partitions.iter().map(read))),
-                );
-            })
-            .await?;
+        connection.read_all(api, requests, |reader| read(reader, api.version, &mut answers)).await?;
         Ok(answers.values)
     }
 }
 
-fn read(partition: &ListOffsetsPartitionResponse) -> (i32, Known<Option<FoundRecord>>) {
-    let timestamp = Timestamp(partition.timestamp);
-    let found = Offset::from_wire(partition.offset).map(|offset| FoundRecord { offset, timestamp });
-    (partition.partition_index, check_item(partition.error_code).map(|()| found))
+fn read(
+    reader: &mut Reader<'_>,
+    version: i16,
+    answers: &mut Answers<'_, '_, OffsetQuery, Option<FoundRecord>>,
+) -> Read<()> {
+    let partition = |reader: &mut Reader<'_>| {
+        let (partition, error_code) = (reader.i32()?, reader.i16()?);
+        let (timestamp, offset) = match version {
+            0 => (-1, reader.array(Reader::i64)?.first().copied().unwrap_or(-1)),
+            _ => (reader.i64()?, reader.i64()?),
+        };
+        let _leader_epoch = reader.only_if(version >= 4, Reader::i32)?;
+        let found =
+            Offset::from_wire(offset).map(|offset| FoundRecord { offset, timestamp: Timestamp(timestamp) });
+        Ok((partition, check_item(error_code).map(|()| found)))
+    };
+    let _throttle_time = reader.only_if(version >= 2, Reader::i32)?;
+    answers.file(reader.structs(|topic| Ok((topic.string()?, topic.structs(partition)?)))?);
+    Ok(())
 }
 
 /// For brokers before 0.10.1. `kafka-protocol` lacks this version.
@@ -126,19 +131,7 @@ async fn ask_version_0(
         [&asker.to_be_bytes(), &(topics.len() as u32).to_be_bytes(), topics.concat().as_slice()].concat()
     };
     let mut answers = batches.answers();
-    let read = |reply: bytes::Bytes| {
-        let partition = |reader: &mut Reader<'_>| {
-            let (partition, error_code, offsets) = (reader.i32()?, reader.i16()?, reader.array(Reader::i64)?);
-            let offset = offsets.first().copied().and_then(Offset::from_wire);
-            Ok((
-                partition,
-                check_item(error_code)
-                    .map(|()| offset.map(|offset| FoundRecord { offset, timestamp: Timestamp(-1) })),
-            ))
-        };
-        answers.file(Reader::new(&reply).array(|topic| Ok((topic.string()?, topic.array(partition)?)))?);
-        Ok(())
-    };
+    let read = |reply: bytes::Bytes| Ok(read(&mut Reader::new(&reply), 0, &mut answers)?);
     connection.exchange(api, false, topics.into_iter().map(body).collect(), read).await?;
     Ok(answers.values)
 }

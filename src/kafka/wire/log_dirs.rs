@@ -8,10 +8,10 @@ use kafka_protocol::messages::DescribeLogDirsRequest;
 use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
 use kafka_protocol::protocol::Request;
 
-use super::connection::Connection;
+use super::connection::{Connection, encoded};
 use super::error::{WireError, check_response};
 use super::partitions::Target;
-use super::question::{Question, encoded, text};
+use super::question::{Question, text};
 use crate::domain::disks::Directory;
 use crate::domain::ledger::FastMap;
 use crate::domain::names::TopicName;

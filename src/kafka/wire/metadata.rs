@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kafka_protocol::error::ResponseError;
-use kafka_protocol::messages::metadata_response::{MetadataResponsePartition, MetadataResponseTopic};
-use kafka_protocol::messages::{self, MetadataRequest, MetadataResponse};
+use kafka_protocol::messages::MetadataRequest;
 use kafka_protocol::protocol::Request;
+use uuid::Uuid;
 
 use super::connection::Connection;
 use super::error::{BadReply, WireError, check_response};
@@ -14,9 +14,11 @@ use super::question::Question;
 use crate::domain::address::Address;
 use crate::domain::filter::NameFilter;
 use crate::domain::ledger::FastMap;
-use crate::domain::names::OFFSETS_TOPIC;
-use crate::domain::snapshot::{Partition, Replicas, Topic, Topics};
+use crate::domain::names::{OFFSETS_TOPIC, TopicName};
+use crate::domain::replicas::Replicas;
+use crate::domain::snapshot::{Partition, Topic, Topics};
 use crate::domain::units::{BrokerId, Epoch, PartitionId};
+use crate::kafka::reader::{Read, Reader};
 
 /// Asks for all topics. Naming one could create it.
 pub struct Metadata<'a> {
@@ -32,95 +34,96 @@ impl Question for Metadata<'_> {
         let api = connection.negotiate(Self::API, MetadataRequest::KEY, 0..=13)?;
         // Version 0 says "all" with an empty list, later ones with null.
         let request = MetadataRequest::default().with_topics((api.version == 0).then(Vec::new));
-        self.read(connection.send(api, request).await?, api.version)
-    }
-}
-
-impl Metadata<'_> {
-    fn read(
-        &self,
-        response: MetadataResponse,
-        version: i16,
-    ) -> Result<<Self as Question>::Answer, WireError> {
-        check_response(response.error_code)?;
+        let mut reply = Reply::default();
+        connection.read_all(api, [request], |reader| self.read(reader, api.version, &mut reply)).await?;
+        check_response(reply.error_code)?;
         let mut brokers = BTreeMap::new();
-        for broker in &response.brokers {
-            let port = u16::try_from(broker.port).map_err(|_| BadReply::Port)?;
-            brokers.insert(BrokerId(broker.node_id.0), Address { host: broker.host.to_lowercase(), port });
+        for (id, host, port) in reply.brokers {
+            brokers.insert(id, Address { host, port: u16::try_from(port).map_err(|_| BadReply::Port)? });
         }
         // A broker that has just started answers with an empty cluster.
         if brokers.is_empty() {
             return Err(WireError::Refused(ResponseError::BrokerNotAvailable));
         }
-        let (mut topics, mut lists) = (Topics::new(), Lists::default());
-        for topic in response.topics {
-            let Some(name) = topic.name.clone() else { continue };
-            let selected = self.filter.keeps(&name);
-            if (selected || name.as_str() == OFFSETS_TOPIC) && !topic.partitions.is_empty() {
-                topics.insert(name.as_str().into(), read_topic(topic, selected, version, &mut lists));
-            }
-        }
-        Ok((brokers, topics, response.cluster_id.map(|id| id.as_str().into())))
+        Ok((brokers, reply.topics, reply.cluster_id))
     }
 }
 
-type Lists = FastMap<Vec<messages::BrokerId>, Replicas>;
+#[derive(Default)]
+struct Reply {
+    brokers: Vec<(BrokerId, String, i32)>,
+    cluster_id: Option<Arc<str>>,
+    topics: Topics,
+    error_code: i16,
+}
 
-fn read_topic(topic: MetadataResponseTopic, selected: bool, version: i16, lists: &mut Lists) -> Topic {
-    let degraded = topic.partitions.iter().any(|partition| partition.error_code != 0);
-    let mut partitions = vec![Partition::unread(None, None); topic.partitions.len()];
-    for partition in topic.partitions {
-        if let Some(slot) = partitions.get_mut(PartitionId(partition.partition_index).index()) {
-            *slot = read_partition(partition, version, lists);
-        }
+/// The distinct lists of brokers, by their bytes.
+type Lists<'a> = FastMap<&'a [[u8; 4]], Replicas>;
+
+impl Metadata<'_> {
+    fn read(&self, reader: &mut Reader<'_>, version: i16, reply: &mut Reply) -> Read<()> {
+        let _throttle_time = reader.only_if(version >= 3, Reader::i32)?;
+        reply.brokers = reader.structs(|broker| {
+            let found = (BrokerId(broker.i32()?), broker.string()?.to_lowercase(), broker.i32()?);
+            let _rack = broker.only_if(version >= 1, Reader::opaque_string)?;
+            Ok(found)
+        })?;
+        reply.cluster_id = reader.only_if(version >= 2, Reader::nullable_string)?.flatten().map(Arc::from);
+        let _controller = reader.only_if(version >= 1, Reader::i32)?;
+        let mut lists = Lists::default();
+        reader.structs(|topic| {
+            self.read_topic(topic, version, &mut lists).map(|topic| reply.topics.extend(topic))
+        })?;
+        let _rights = reader.only_if((8..=10).contains(&version), Reader::i32)?;
+        reply.error_code = reader.only_if(version >= 13, Reader::i16)?.unwrap_or(0);
+        Ok(())
     }
-    Topic {
-        id: Some(topic.topic_id).filter(|id| !id.is_nil()),
-        selected,
-        degraded,
-        partitions,
-        ..Topic::default()
+
+    /// The topic, if it is wanted.
+    fn read_topic<'a>(
+        &self,
+        reader: &mut Reader<'a>,
+        version: i16,
+        lists: &mut Lists<'a>,
+    ) -> Read<Option<(TopicName, Topic)>> {
+        let (_error_code, name) = (reader.i16()?, reader.nullable_string()?);
+        let id =
+            reader.only_if(version >= 10, Reader::fixed)?.map(Uuid::from_bytes).filter(|id| !id.is_nil());
+        let _is_internal = reader.only_if(version >= 1, Reader::i8)?;
+        let mut degraded = false;
+        let listed = reader.structs(|reader| {
+            // No error is a reason to drop it: REPLICA_NOT_AVAILABLE comes with a leader that works.
+            degraded |= reader.i16()? != 0;
+            Ok((PartitionId(reader.i32()?), read_partition(reader, version, lists)?))
+        })?;
+        let _rights = reader.only_if(version >= 8, Reader::i32)?;
+        let Some(name) = name.filter(|_| !listed.is_empty()) else { return Ok(None) };
+        let selected = self.filter.keeps(name);
+        let topic = || Topic { id, selected, degraded, partitions: in_order(listed), ..Topic::default() };
+        Ok((selected || name == OFFSETS_TOPIC).then(|| (name.into(), topic())))
     }
 }
 
-/// The error code is ignored: REPLICA_NOT_AVAILABLE comes with a leader that works.
-fn read_partition(partition: MetadataResponsePartition, version: i16, lists: &mut Lists) -> Partition {
-    let mut ids = |nodes| {
-        Arc::clone(
-            lists.entry(nodes).or_insert_with_key(|nodes| nodes.iter().map(|id| BrokerId(id.0)).collect()),
-        )
-    };
+fn in_order(listed: Vec<(PartitionId, Partition)>) -> Vec<Partition> {
+    let mut slots = vec![None; listed.len()];
+    for (id, partition) in listed {
+        if let Some(slot) = slots.get_mut(id.index()) {
+            *slot = Some(partition);
+        }
+    }
+    slots.into_iter().map(|slot| slot.unwrap_or_else(|| Partition::unread(None, None))).collect()
+}
+
+fn read_partition<'a>(reader: &mut Reader<'a>, version: i16, lists: &mut Lists<'a>) -> Read<Partition> {
+    let leader = BrokerId::from_wire(reader.i32()?);
     // Before version 9 the epoch can be stale during a reassignment, and would fence our requests.
-    let epoch = Epoch::from_wire(partition.leader_epoch).filter(|_| version >= 9);
-    Partition {
-        replicas: ids(partition.replica_nodes),
-        isr: ids(partition.isr_nodes),
-        ..Partition::unread(BrokerId::from_wire(partition.leader_id.0), epoch)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use kafka_protocol::messages::metadata_response::MetadataResponseBroker;
-
-    use super::super::question::text;
-    use super::*;
-
-    #[test]
-    fn a_broker_listed_twice_is_one_and_a_missing_replica_keeps_the_leader() {
-        let broker = |host| MetadataResponseBroker::default().with_host(text(host)).with_port(9092);
-        let partition = MetadataResponsePartition::default()
-            .with_error_code(ResponseError::ReplicaNotAvailable.code())
-            .with_leader_id(0.into());
-        let topic =
-            MetadataResponseTopic::default().with_name(Some(text("t"))).with_partitions(vec![partition]);
-        let response = MetadataResponse::default()
-            .with_brokers(vec![broker("Kafka-0"), broker("kafka-0")])
-            .with_topics(vec![topic]);
-
-        let (brokers, topics, _) = Metadata { filter: &NameFilter::default() }.read(response, 12).unwrap();
-
-        assert_eq!(brokers.values().map(Address::to_string).collect::<Vec<_>>(), ["kafka-0:9092"]);
-        assert_eq!(topics["t"].partitions[0].leader, Some(BrokerId(0)));
-    }
+    let epoch =
+        reader.only_if(version >= 7, Reader::i32)?.and_then(Epoch::from_wire).filter(|_| version >= 9);
+    let mut list = |ids: &'a [[u8; 4]]| {
+        let brokers = || ids.iter().map(|id| BrokerId(i32::from_be_bytes(*id))).collect();
+        lists.entry(ids).or_insert_with(brokers).clone()
+    };
+    let (replicas, isr) = (list(reader.i32_array()?), list(reader.i32_array()?));
+    let _offline = reader.only_if(version >= 5, Reader::i32_array)?;
+    Ok(Partition::on(replicas, isr, leader, epoch))
 }

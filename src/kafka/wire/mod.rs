@@ -20,6 +20,8 @@ pub(super) mod question;
 mod reassignments;
 mod share_offsets;
 mod streams_groups;
+#[cfg(test)]
+mod tests;
 mod throttle;
 mod unread;
 pub(super) mod versions;

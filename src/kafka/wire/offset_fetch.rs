@@ -1,7 +1,7 @@
 //! What have these groups committed?
 
+use kafka_protocol::messages::OffsetFetchRequest;
 use kafka_protocol::messages::offset_fetch_request::{OffsetFetchRequestGroup, OffsetFetchRequestTopic};
-use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
 use kafka_protocol::protocol::Request;
 
 use super::connection::Connection;
@@ -13,6 +13,7 @@ use crate::domain::snapshot::{Commit, Commits, Topics};
 use crate::domain::units::{Epoch, Offset, PartitionId};
 use crate::domain::unknown::{Known, Unknown};
 use crate::domain::wanted::Expected;
+use crate::kafka::reader::{Read, Reader};
 
 /// A group can have thousands of commits, so this bounds the size of a response.
 const MAX_GROUPS_PER_REQUEST: usize = 200;
@@ -23,23 +24,6 @@ pub struct FetchCommits<'a> {
     pub likely_topics: &'a Expected,
     pub topics: &'a Topics,
     pub filter: &'a NameFilter,
-}
-
-/// The layouts before and from version 8 have the same fields in different types.
-macro_rules! read_commits {
-    ($question:expr, $holder:expr) => {
-        check_item($holder.error_code).and_then(|()| {
-            $question.collect($holder.topics.iter().map(|topic| {
-                let rows = topic.partitions.iter().map(|row| Row {
-                    partition: row.partition_index,
-                    offset: row.committed_offset,
-                    epoch: row.committed_leader_epoch,
-                    error_code: row.error_code,
-                });
-                (topic.name.as_str(), rows)
-            }))
-        })
-    };
 }
 
 struct Row {
@@ -58,15 +42,14 @@ impl Question for FetchCommits<'_> {
         let mut answer = Vec::new();
         if api.version >= 8 {
             let requests: Vec<_> = self.groups.chunks(MAX_GROUPS_PER_REQUEST).map(batched_request).collect();
-            let read = |response: OffsetFetchResponse| {
+            let read = |reader: &mut Reader<'_>| {
+                let _throttle_time = reader.i32()?;
                 answer.extend(
-                    response
-                        .groups
-                        .iter()
-                        .map(|group| (group.group_id.as_str().into(), read_commits!(self, group))),
+                    reader.structs(|group| Ok((group.string()?.into(), self.read(group, api.version)?)))?,
                 );
+                Ok(())
             };
-            connection.send_all(api, requests, read).await?;
+            connection.read_all(api, requests, read).await?;
         } else {
             let request = |name: &GroupName| {
                 OffsetFetchRequest::default()
@@ -75,10 +58,12 @@ impl Question for FetchCommits<'_> {
             };
             let requests: Vec<_> = self.groups.iter().map(request).collect();
             let mut names = self.groups.iter().cloned();
-            let read = |response: OffsetFetchResponse| {
-                answer.extend(names.next().map(|name| (name, read_commits!(self, response))));
+            let read = |reader: &mut Reader<'_>| {
+                let _throttle_time = reader.only_if(api.version >= 3, Reader::i32)?;
+                answer.extend(names.next().zip(Some(self.read(reader, api.version)?)));
+                Ok(())
             };
-            connection.send_all(api, requests, read).await?;
+            connection.read_all(api, requests, read).await?;
         }
         Ok(answer)
     }
@@ -99,15 +84,25 @@ impl FetchCommits<'_> {
         self.likely_topics.get(group).into_iter().flatten().filter_map(every_partition).collect()
     }
 
-    fn collect<'r>(
-        &self,
-        topics: impl Iterator<Item = (&'r str, impl Iterator<Item = Row>)>,
-    ) -> Known<Commits> {
+    /// One group's commits.
+    fn read(&self, reader: &mut Reader<'_>, version: i16) -> Read<Known<Commits>> {
+        let row = |reader: &mut Reader<'_>| {
+            let (partition, offset) = (reader.i32()?, reader.i64()?);
+            let epoch = reader.only_if(version >= 5, Reader::i32)?.unwrap_or(-1);
+            let _metadata = reader.opaque_string()?;
+            Ok(Row { partition, offset, epoch, error_code: reader.i16()? })
+        };
+        let topics = reader.structs(|topic| Ok((topic.string()?, topic.structs(row)?)))?;
+        let error_code = reader.only_if(version >= 2, Reader::i16)?.unwrap_or(0);
+        Ok(check_item(error_code).and_then(|()| self.collect(topics)))
+    }
+
+    fn collect(&self, topics: Vec<(&str, Vec<Row>)>) -> Known<Commits> {
         let mut commits = Commits::new();
         for (topic, rows) in topics {
             let Some(name) = self.selected(topic) else { continue };
             let of_topic = commits.entry(name).or_default();
-            of_topic.reserve_exact(rows.size_hint().0);
+            of_topic.reserve_exact(rows.len());
             for row in rows {
                 match check_item(row.error_code) {
                     Ok(()) => {}

@@ -2,7 +2,7 @@
 
 use std::future::Future;
 
-use kafka_protocol::protocol::{Encodable, StrBytes};
+use kafka_protocol::protocol::StrBytes;
 
 use super::connection::Connection;
 use super::error::WireError;
@@ -24,13 +24,4 @@ pub trait Question: Send + Sync {
 /// A name as one of `kafka-protocol`'s string types.
 pub(in crate::kafka) fn text<T: From<StrBytes>>(name: &str) -> T {
     StrBytes::from_string(name.to_owned()).into()
-}
-
-/// Request bodies in the layout of `version`, to be sent as another version or API that shares it.
-pub(super) fn encoded<R: Encodable>(requests: Vec<R>, version: i16) -> Result<Vec<Vec<u8>>, WireError> {
-    let encode = |request: R| {
-        let mut body = Vec::new();
-        request.encode(&mut body, version).map(|()| body).map_err(WireError::malformed)
-    };
-    requests.into_iter().map(encode).collect()
 }

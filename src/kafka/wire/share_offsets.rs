@@ -6,10 +6,10 @@ use kafka_protocol::messages::DescribeShareGroupOffsetsRequest;
 use kafka_protocol::messages::describe_share_group_offsets_request::DescribeShareGroupOffsetsRequestGroup;
 use kafka_protocol::protocol::Request;
 
-use super::connection::Connection;
+use super::connection::{Connection, encoded};
 use super::describe_groups::in_batches;
 use super::error::{WireError, check_item};
-use super::question::{Question, encoded};
+use super::question::Question;
 use crate::domain::names::GroupName;
 use crate::domain::snapshot::ShareOffset;
 use crate::domain::units::{Offset, PartitionId};

@@ -2,10 +2,10 @@
 
 use kafka_protocol::messages::ConsumerGroupDescribeRequest;
 
-use super::connection::Connection;
+use super::connection::{Connection, encoded};
 use super::describe_groups::{Described, in_batches};
 use super::error::{WireError, check_item};
-use super::question::{Question, encoded};
+use super::question::Question;
 use crate::domain::names::GroupName;
 use crate::domain::snapshot::{Membership, Owner};
 use crate::domain::unknown::Known;

@@ -1,7 +1,8 @@
 //! A group has members, and gets nowhere.
 
 use super::incident;
-use crate::assess::partition::{Pace, PartitionFacts, Wait};
+use crate::assess::partition::{Pace, PartitionFacts};
+use crate::assess::times::Wait;
 use crate::domain::progress::Progress;
 use crate::domain::subject::Severity;
 use crate::verdict::finding::Finding;

@@ -1,7 +1,8 @@
 //! Something that the other kinds go by cannot be had.
 
 use super::retention;
-use crate::assess::partition::{PartitionFacts, Wait};
+use crate::assess::partition::PartitionFacts;
+use crate::assess::times::Wait;
 use crate::domain::subject::Severity;
 use crate::domain::unknown::Unknown;
 use crate::verdict::finding::Finding;

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::domain::units::BrokerId;
+use crate::domain::units::{BrokerId, ByteCount};
 use crate::testing::seeded;
 
 const NOW: Timestamp = Timestamp(1_800_000_000_000);
@@ -19,7 +19,7 @@ fn log(commit: i64, age: Span) -> Log {
         replicas: [0, 1, 2].map(BrokerId).into(),
         start: Ok(Offset(0)),
         end: Ok(Offset(1000)),
-        size: Ok(GIB),
+        size: Ok(ByteCount(GIB)),
         ..Partition::unread(None, None)
     };
     Log { partition, commit: Some(Offset(commit)), began: Ok(NOW - DAY), unread_since: Ok(NOW - age) }
