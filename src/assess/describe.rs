@@ -62,7 +62,7 @@ fn add_last_known(groups: &mut [GroupFacts], store: &Store) {
 struct Reader<'a> {
     key: &'a GroupKey,
     row: Option<&'a GroupRow>,
-    habit: Habit,
+    habit: &'a Arc<Habit>,
 }
 
 type Logs = FastMap<(TopicName, Storage), Arc<[LogFacts]>>;
@@ -156,12 +156,12 @@ impl Describer<'_> {
         topics.extend(remembered.map(|(topic, position)| (topic, Some(position))));
         let policy = self.policy(key);
         let is_at_rest = known.is_some_and(|known| known.is_at_rest);
-        let habit = Habit {
+        let habit = &Arc::new(Habit {
             is_at_rest,
             stall_after: policy.stall_after,
             interval: self.settings.interval,
             now: self.now,
-        };
+        });
         let position = |(topic, position): (&TopicName, Option<&Position>)| {
             let hidden = self.snapshot.kafka.as_ref().and_then(|cycle| cycle.why_hidden(topic));
             let reading = hidden.filter(|_| key.storage == Storage::Kafka).map_or(reading, Err);
@@ -312,6 +312,7 @@ impl Describer<'_> {
         let times: Vec<Times> = position.commits.iter().map(measure).collect();
         let is_whole = times.iter().all(|one| matches!(one.lag, TimeLag::Is(_)) && one.headroom.is_ok())
             && sizes.iter().all(Result::is_ok);
+        let habit = Arc::clone(habit);
         let logs = self.logs(topic, key.storage, partitions.map_or(&[], Vec::as_slice));
         facts.partitions.reading = Ok(Reading {
             logs,

@@ -28,7 +28,8 @@ pub(super) struct Reading {
     pub times: TimesList,
     /// The same, or empty if the topic is known to have no size limit.
     pub sizes: Box<[Known<Option<SizeHeadroom>>]>,
-    pub habit: Habit,
+    /// The group's.
+    pub habit: Arc<Habit>,
     pub is_whole: bool,
 }
 
