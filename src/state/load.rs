@@ -20,7 +20,7 @@ use crate::store::evidence::{Evidence, Vacancy};
 use crate::store::intern;
 use crate::store::own_writes::OwnChange;
 use crate::store::partitions::{LogSample, PartitionRow, TopicRow, Upsets};
-use crate::store::time_index::{Mark, TimeIndex};
+use crate::store::time_index::{Mark, Stamp, TimeIndex};
 
 pub fn store(state: saved::State) -> Store {
     let mut lists = FastMap::default();
@@ -160,8 +160,7 @@ fn index(saved: saved::Times) -> TimeIndex {
     let mark = |(offset, all_before, timestamp): (i64, i64, Option<i64>)| Mark {
         offset: Offset(offset),
         all_before: Timestamp(all_before),
-        timestamp: timestamp.map(Timestamp),
-        is_bound: false,
+        stamp: timestamp.map(Timestamp).map(Stamp::Own),
     };
     TimeIndex {
         marks: fitted(saved.marks.into_iter().map(mark)),

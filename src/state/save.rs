@@ -174,11 +174,11 @@ fn topic((name, topic): (&TopicName, &TopicRow)) -> saved::Topic {
 
 /// Without an epoch, a cut while no exporter runs may leave no trace, and the marks would be of other records.
 fn times(PartitionRow { last, index, .. }: &PartitionRow) -> Option<saved::Times> {
-    let marks = index.marks.iter().filter(|mark| !mark.is_bound);
+    let marks = index.marks.iter().filter(|mark| !mark.is_bound());
     (last.is_some_and(|last| last.epoch.is_some()) && !index.marks.is_empty()).then(|| saved::Times {
         since: index.marked_at.0,
         on_arrival: time(index.stamped_on_arrival),
-        marks: marks.map(|mark| (mark.offset.0, mark.all_before.0, time(mark.timestamp))).collect(),
+        marks: marks.map(|mark| (mark.offset.0, mark.all_before.0, time(mark.timestamp()))).collect(),
     })
 }
 

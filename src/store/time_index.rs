@@ -36,10 +36,25 @@ pub struct Mark {
     pub offset: Offset,
     /// Every record below `offset` is older than this.
     pub all_before: Timestamp,
-    /// The timestamp of the record at `offset`, if there was one.
-    pub timestamp: Option<Timestamp>,
-    /// `timestamp` is not that record's own, and the true one may be later.
-    pub is_bound: bool,
+    /// Of the record at `offset`, if there was one.
+    pub stamp: Option<Stamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stamp {
+    Own(Timestamp),
+    /// An earlier record's. The true one may be later.
+    Bound(Timestamp),
+}
+
+impl Mark {
+    pub fn timestamp(&self) -> Option<Timestamp> {
+        self.stamp.map(|(Stamp::Own(time) | Stamp::Bound(time))| time)
+    }
+
+    pub fn is_bound(&self) -> bool {
+        matches!(self.stamp, Some(Stamp::Bound(_)))
+    }
 }
 
 /// The offsets from `first` up to, but not including, `end` arrived between two times.
@@ -85,15 +100,15 @@ impl TimeIndex {
     /// The nearest marks that bound `offset` from below and from above.
     pub fn neighbours(&self, offset: Offset) -> (Option<&Mark>, Option<&Mark>) {
         let (below, above) = self.marks.split_at(self.marks.partition_point(|mark| mark.offset <= offset));
-        (below.iter().rfind(|mark| mark.timestamp.is_some()), above.first())
+        (below.iter().rfind(|mark| mark.stamp.is_some()), above.first())
     }
 
     /// What record timestamps prove.
     pub fn bracket(&self, offset: Offset) -> Bracket {
         let (below, above) = self.neighbours(offset);
-        let earliest = below.and_then(|mark| mark.timestamp);
+        let earliest = below.and_then(Mark::timestamp);
         let latest = match below {
-            Some(mark) if mark.offset == offset && !mark.is_bound => earliest,
+            Some(mark) if mark.offset == offset && !mark.is_bound() => earliest,
             _ => above.map(|mark| mark.all_before - Span(1)),
         };
         Bracket { earliest, latest }
@@ -150,7 +165,7 @@ impl TimeIndex {
         if found.map_or(from_the_first, |found| found.timestamp < asked) {
             self.failure = Some((Unknown::NoTimestamps, now));
             // That no record was found from some time on proves nothing, then.
-            self.marks.retain(|mark| mark.timestamp.is_some());
+            self.marks.retain(|mark| mark.stamp.is_some());
             return;
         }
         self.failure = None;
@@ -160,20 +175,13 @@ impl TimeIndex {
             Some(found) => found.offset,
             None => end,
         };
-        let mark = Mark {
-            offset,
-            all_before: asked,
-            timestamp: found.map(|found| found.timestamp),
-            is_bound: false,
-        };
+        let mark = Mark { offset, all_before: asked, stamp: found.map(|found| Stamp::Own(found.timestamp)) };
         self.begin_marks(now);
         match self.marks.binary_search_by_key(&offset, |known| known.offset) {
             Ok(at) => {
                 let known = &mut self.marks[at];
                 known.all_before = known.all_before.min(asked);
-                if mark.timestamp.is_some() {
-                    (known.timestamp, known.is_bound) = (mark.timestamp, false);
-                }
+                known.stamp = mark.stamp.or(known.stamp);
             }
             Err(at) => {
                 // Doubling would leave a third of this memory unused, on every partition.
@@ -187,7 +195,7 @@ impl TimeIndex {
     /// Retention goes by that one too.
     pub fn learn_of_deleted(&mut self, time: Timestamp, start: Offset, now: Timestamp) {
         self.marks.retain(|mark| mark.offset > start && mark.all_before > time);
-        let mark = Mark { offset: start, all_before: Timestamp(0), timestamp: Some(time), is_bound: true };
+        let mark = Mark { offset: start, all_before: Timestamp(0), stamp: Some(Stamp::Bound(time)) };
         self.begin_marks(now);
         self.marks.insert(0, mark);
     }
@@ -216,6 +224,7 @@ impl TimeIndex {
         if self.arrivals.len() >= MAX_ARRIVALS {
             self.arrivals.remove(0);
         }
+        self.arrivals.reserve_exact(1);
         self.arrivals.push(arrival);
     }
 

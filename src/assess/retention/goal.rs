@@ -77,7 +77,7 @@ impl Goal {
         let offsets = upper_offset.past(below.offset).max(1) as f64;
         let guess = earliest + (latest - earliest).scaled(offset.past(below.offset) as f64 / offsets);
         let margin = |time: Timestamp| tolerance(now - time, interval).scaled(0.6);
-        let upper_time = above.and_then(|mark| mark.timestamp).map_or(latest, |time| time.min(now));
+        let upper_time = above.and_then(|mark| mark.timestamp()).map_or(latest, |time| time.min(now));
         let spacing = (upper_time - earliest).scaled(1.0 / offsets);
         self.guesses += 1;
         let time = match self.guesses {
