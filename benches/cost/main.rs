@@ -1,6 +1,7 @@
 //! What offsetwatch costs, on real brokers. Run with `scripts/bench`; `docs/scale.md` has the method.
 
 mod hold;
+mod layout;
 mod load;
 mod measure;
 mod peers;
@@ -24,6 +25,8 @@ fn main() {
         ["tail"] => tail::run(),
         ["hold"] => hold::run(),
         ["soak"] => soak::run(),
+        ["layout"] => layout::write(env!("CARGO_BIN_EXE_offsetwatch")),
+        ["layout", binary] => layout::write(binary),
         ["load"] => {
             let load = Load::stage(1);
             for (state, is_busy) in [("at rest", false), ("busy", true)] {
@@ -37,7 +40,7 @@ fn main() {
         }
         _ => {
             eprintln!(
-                "usage: scripts/bench peers [NAME=BINARY...] | prometheus [NAME=BINARY...] | scale TIMES | tail | hold | soak | load"
+                "usage: scripts/bench peers [NAME=BINARY...] | prometheus [NAME=BINARY...] | scale TIMES | tail | hold | soak | layout [BINARY] | load"
             );
             std::process::exit(2);
         }
