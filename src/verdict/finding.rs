@@ -1,5 +1,7 @@
 //! What a kind says of one subject.
 
+use std::borrow::Cow;
+
 use crate::domain::ack::Level;
 use crate::domain::subject::Severity;
 use crate::domain::units::{BrokerId, Timestamp};
@@ -13,8 +15,8 @@ pub struct Finding {
     pub deadline: Option<Timestamp>,
     pub meaning: String,
     /// The next step. It is a label of a series, so it holds no number that changes.
-    pub action: String,
-    pub command: Option<String>,
+    pub action: Cow<'static, str>,
+    pub command: Option<Cow<'static, str>>,
     /// The brokers that are safe to start first.
     pub start_first: Option<Vec<BrokerId>>,
     /// Its facts cannot be read now, and it stands as last seen.
@@ -30,7 +32,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(severity: Severity, meaning: impl Into<String>, action: impl Into<String>) -> Self {
+    pub fn new(severity: Severity, meaning: impl Into<String>, action: impl Into<Cow<'static, str>>) -> Self {
         Self {
             severity,
             struck_at: None,
@@ -56,7 +58,7 @@ impl Finding {
         Level { severity, deadline, last_struck_at: self.last_struck_at.or(self.struck_at), extent }
     }
 
-    pub fn with_command(self, command: impl Into<String>) -> Self {
+    pub fn with_command(self, command: impl Into<Cow<'static, str>>) -> Self {
         Self { command: Some(command.into()), ..self }
     }
 }

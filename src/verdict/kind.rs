@@ -80,7 +80,7 @@ impl Case<'_> {
     }
 
     /// The last cycle's page, for a kind whose facts cannot be read now. It ends once they can.
-    pub fn held(&self, action: &str) -> Option<Finding> {
+    pub fn held(&self, action: &'static str) -> Option<Finding> {
         let latch =
             self.latches?.get(&self.subject()).filter(|latch| latch.severity == Severity::Critical)?;
         let finding = Finding::new(latch.severity, "That was so when it could last be seen.", action);

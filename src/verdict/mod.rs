@@ -36,7 +36,7 @@ pub fn judge(
     let mut ended_acks = ack::judge::retire_and_end(acks, &facts);
     for kind in KINDS {
         let before = latches.remove(kind.name);
-        let mut after = BTreeMap::new();
+        let (mut after, first) = (BTreeMap::new(), verdicts.len());
         for (subject, group, finding) in findings(kind, &facts, settings, before.as_ref(), &acknowledged) {
             let latched = before.as_ref().and_then(|latches| latches.get(&subject)).map(|latch| latch.since);
             let since = finding.struck_at.or(latched).unwrap_or(facts.at);
@@ -47,13 +47,15 @@ pub fn judge(
             let team = group.and_then(|group| group.policy.team.clone());
             let mut verdict = Verdict { kind, subject, team, since, finding, acknowledged: None };
             ended_acks.extend(ack::judge::apply(acks, &mut verdict, settings.interval));
-            acknowledged.extend(verdict.acknowledged.as_ref().map(|_| (kind.name, verdict.subject.clone())));
             verdicts.push(verdict);
         }
+        let known = verdicts[first..].iter().filter(|verdict| verdict.acknowledged.is_some());
+        acknowledged.extend(known.map(|verdict| (kind.name, verdict.subject.clone())));
         latches.extend((!after.is_empty()).then(|| (kind.name.into(), after)));
     }
     ended_acks.extend(ack::judge::end_resolved(acks, idle_acks, &verdicts, &facts));
-    verdicts.sort_by_key(|verdict| verdict.rank(facts.at));
+    // A plain sort would copy them, and a cold start has one for nearly every position.
+    verdicts.sort_by_cached_key(|verdict| verdict.rank(facts.at));
     let mut report =
         Report { facts, verdicts, acks: acks.values().cloned().collect(), ended_acks, notes: Vec::new() };
     cap::apply(&mut report);
@@ -61,29 +63,29 @@ pub fn judge(
 }
 
 fn findings<'a>(
-    kind: &Kind,
+    kind: &'a Kind,
     facts: &'a Facts,
-    settings: &Settings,
-    latches: Option<&BTreeMap<Subject, Latch>>,
-    acknowledged: &BTreeSet<(&'static str, Subject)>,
-) -> Vec<(Subject, Option<&'a GroupFacts>, Finding)> {
+    settings: &'a Settings,
+    latches: Option<&'a BTreeMap<Subject, Latch>>,
+    acknowledged: &'a BTreeSet<(&'static str, Subject)>,
+) -> Box<dyn Iterator<Item = (Subject, Option<&'a GroupFacts>, Finding)> + 'a> {
     let (groups, cluster, tools) = (facts.groups.iter(), settings.cluster.as_deref(), &settings.tools);
     match kind.judge {
         Judge::Cluster(judge) => {
-            judge(facts).into_iter().map(|(subject, finding)| (subject, None, finding)).collect()
+            Box::new(judge(facts).into_iter().map(|(subject, finding)| (subject, None, finding)))
         }
         Judge::Group(judge) => {
-            let judged = |group: &'a GroupFacts| {
+            let judged = move |group: &'a GroupFacts| {
                 let subject = Subject::Group(group.key.clone());
                 let finding = judge(group, latches.and_then(|latches| latches.get(&subject)))?;
                 Some((subject, Some(group), finding))
             };
-            groups.filter_map(judged).collect()
+            Box::new(groups.filter_map(judged))
         }
         Judge::Position(judge) | Judge::DroppedPosition(judge) => {
             let positions =
                 groups.flat_map(|group| group.topics.iter().map(move |position| (group, position)));
-            let judged = |(group, position): (&'a GroupFacts, &PositionFacts)| {
+            let judged = move |(group, position): (&'a GroupFacts, &PositionFacts)| {
                 let case = Case { facts, group, position, cluster, tools, latches, acknowledged };
                 let mut finding = judge(&case)?;
                 if !group.policy.page || (position.is_dropped && matches!(kind.judge, Judge::Position(_))) {
@@ -91,7 +93,7 @@ fn findings<'a>(
                 }
                 Some((case.subject(), Some(group), finding))
             };
-            positions.filter_map(judged).collect()
+            Box::new(positions.filter_map(judged))
         }
     }
 }

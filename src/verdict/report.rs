@@ -37,7 +37,7 @@ pub struct Verdict {
     pub since: Timestamp,
     pub finding: Finding,
     /// It is then a notice.
-    pub acknowledged: Option<Acknowledged>,
+    pub acknowledged: Option<Box<Acknowledged>>,
 }
 
 #[derive(Clone, Debug)]
@@ -82,7 +82,7 @@ impl Verdict {
             "command": finding.command,
             "runbook": kind.runbook,
             "start_first": finding.start_first,
-            "acknowledged": self.acknowledged.as_ref().map(|Acknowledged { ack, severity }| json!({
+            "acknowledged": self.acknowledged.as_deref().map(|Acknowledged { ack, severity }| json!({
                 "id": ack.id,
                 "severity": severity,
                 "reason": ack.reason,

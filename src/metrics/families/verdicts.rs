@@ -80,7 +80,7 @@ pub const FAMILIES: &[Family] = &[
                 put(
                     out,
                     verdict,
-                    &[kind.title.into(), finding.action.as_str().into(), command.into(), kind.runbook.into()],
+                    &[kind.title.into(), (*finding.action).into(), command.into(), kind.runbook.into()],
                 );
             }
         },

@@ -91,7 +91,7 @@ pub fn apply(acks: &mut Acks, verdict: &mut Verdict, interval: Span) -> Option<(
     let mut slots = [known].into_iter().chain(planned).chain(scopes().map(Slot::Retired));
     if let Some(ack) = slots.find_map(|slot| acks.get(&slot)) {
         let severity = std::mem::replace(&mut verdict.finding.severity, Severity::Notice);
-        verdict.acknowledged = Some(Acknowledged { ack: ack.clone(), severity });
+        verdict.acknowledged = Some(Box::new(Acknowledged { ack: ack.clone(), severity }));
     }
     ended.map(|ack| (ack, Ending::Worse))
 }

@@ -140,7 +140,7 @@ fn with_raise(case: &Case<'_>, finding: Finding, left: Span) -> Finding {
         Some(command) => {
             let action =
                 format!("{} This at least doubles it, and in time the topic's disk:", finding.action);
-            Finding { action, ..finding.with_command(command) }
+            Finding { action: action.into(), ..finding.with_command(command) }
         }
         None => finding,
     }
