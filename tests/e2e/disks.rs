@@ -126,5 +126,7 @@ fn size_headroom_allows_for_what_compaction_has_removed() {
     write_distinct(1000..1500);
     unread(1500);
     cluster.commit("thinned", "thinned", &[(0, end + 1400)]);
-    assert!((100_000.0..120_000.0).contains(&unread(100)), "{}", unread(100));
+    // They take 101,000 bytes, or a fifth less if the burst fell between a poll's end and its size.
+    // By the log's average it would be 7,000.
+    assert!((80_000.0..120_000.0).contains(&unread(100)), "{}", unread(100));
 }
